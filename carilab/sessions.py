@@ -24,10 +24,11 @@ def run_session(
     slot: int | None = None,
     windowed: bool = False,
     pilot: bool = False,
+    browser: bool = False,
 ) -> "SessionResult":
-    """Run one participant in a PsychoPy window, or resume their session if it was interrupted.
+    """Run one participant, or resume their session if it was interrupted.
 
-    Before resuming, the window asks whether this is the person who began. If not, `CarilabError` is raised.
+    Before resuming, the screen asks whether this is the person who began. If not, `CarilabError` is raised.
 
     Parameters
     ----------
@@ -42,16 +43,28 @@ def run_session(
     pilot
         The log goes to `data/pilot/`, takes no slot and freezes nothing. An ID that has been used gets a
         number, as in "test-2".
+    browser
+        In this computer's web browser, not in a PsychoPy window. The page's address is printed and opened.
 
     Examples
     --------
     >>> carilab.run_session("my-study", "p01").outcome  # or "stopped", or "declined"
     'finished'
     """
-    from carilab_experiment.run import run
+    from carilab_experiment.run import run, run_in_browser
 
+    folder = StudyFolder(user_path(study))
     source: Source = "pilot" if pilot else "participant"
-    return run(StudyFolder(user_path(study)), str(participant), slot, windowed, source)
+    if browser:
+        return run_in_browser(folder, str(participant), slot, windowed, source, _open_page)
+    return run(folder, str(participant), slot, windowed, source)
+
+
+def _open_page(address: str) -> None:
+    from carilab_protocols.loopback import open_in_browser
+
+    print(f"The session is at {address}\nIf the page is closed, open it again. Ctrl+C stops.", flush=True)
+    open_in_browser(address)
 
 
 def simulate(study: str | Path, participants: int, *, seed: int | None = None) -> list[Path]:

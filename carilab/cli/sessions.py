@@ -1,5 +1,6 @@
 """The commands that run participants and keep track of them."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -32,19 +33,28 @@ def run(
         bool,
         typer.Option("--pilot", help="A trial run, kept apart from the real data. Its ID can be used again."),
     ] = False,
+    browser: Annotated[
+        bool, typer.Option("--browser", help="In this computer's web browser. It needs no PsychoPy.")
+    ] = False,
 ) -> None:
     """Run a participant, or resume one who was interrupted. Esc stops; no answer is lost."""
-    result = sessions.run_session(study, participant, slot=slot, windowed=windowed, pilot=pilot)
+    browser = browser or _accepts_browser()
+    result = sessions.run_session(
+        study, participant, slot=slot, windowed=windowed, pilot=pilot, browser=browser
+    )
     if result.timeouts:
         print(f"Note: {counted(result.timeouts, 'trial')} had no answer in time.")
     if result.trials_with_dropped_frames:
         print(f"Note: frames were dropped in {counted(result.trials_with_dropped_frames, 'trial')}.")
+    if result.trials_with_lost_focus:
+        print(f"Note: the page lost the focus in {counted(result.trials_with_lost_focus, 'trial')}.")
     if result.unlearnt:
         print(f"Note: {counted(result.unlearnt, 'face')} had not been learnt when the task began.")
-    who = f"{'Pilot ' * pilot}{result.participant} (slot {result.slot})"
+    who = f"{'Pilot ' if pilot else ''}{result.participant} (slot {result.slot})"
     wrote = f"Wrote {counted(result.rows, 'row')} to {result.log}." if result.log else "Nothing was stored."
     if result.outcome == "stopped":
-        options = [*["--slot", slot] * (slot is not None), *["--windowed"] * windowed, *["--pilot"] * pilot]
+        flags = {"--windowed": windowed, "--pilot": pilot, "--browser": browser}
+        options = [*(["--slot", slot] if slot else []), *(flag for flag in flags if flags[flag])]
         again = command_line("run", study, "--participant", participant, *options)
         finish(f"{who} stopped before the end. {wrote}", f"to resume, {again}")
     else:
@@ -52,6 +62,15 @@ def run(
         analysable = pilot and result.log
         step = command_line("analyse", study, "--pilot") if analysable else command_line("status", study)
         finish(f"{who} {outcome}. {wrote}", step)
+
+
+def _accepts_browser() -> bool:
+    """Where PsychoPy is missing, offer the browser to whoever is at the terminal."""
+    from carilab_experiment.run import has_psychopy
+
+    if has_psychopy() or not sys.stdin.isatty():
+        return False
+    return typer.confirm("PsychoPy is not installed here. Run the session in a web browser?", default=True)
 
 
 @app.command(rich_help_panel=PANEL)

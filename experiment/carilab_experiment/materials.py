@@ -39,6 +39,11 @@ class Materials:
         return list(timeline(self.study, 1).screens())
 
     @property
+    def shown_pictures(self) -> list[tuple[str, str]]:
+        """Those that some participant may meet. The paper's study never shows the veridical ones."""
+        return sorted(_needed_pictures(self.study))
+
+    @property
     def sends_triggers(self) -> bool:
         return any(task.sends_triggers for task in self.study.tasks.values())
 
@@ -70,12 +75,15 @@ def read_materials(folder: StudyFolder) -> Materials:
     )
 
 
-def _picture_faults(study: Study, stimuli: list[Stimulus], folder: StudyFolder) -> list[str]:
+def _needed_pictures(study: Study) -> set[tuple[str, str]]:
     needed = {(one.face, one.name) for task in study.tasks.values() for one in task.needed_pictures()}
     learnt = study.faces_to_learn if study.session.learning else ()
-    needed |= {(face, VERIDICAL) for face in (*learnt, *study.faces.practice)}
+    return needed | {(face, VERIDICAL) for face in (*learnt, *study.faces.practice)}
+
+
+def _picture_faults(study: Study, stimuli: list[Stimulus], folder: StudyFolder) -> list[str]:
     listed = {(stimulus.face, stimulus.transform) for stimulus in stimuli}
-    faults = [f"{face} has no {name} picture." for face, name in sorted(needed - listed)]
+    faults = [f"{face} has no {name} picture." for face, name in sorted(_needed_pictures(study) - listed)]
     for stimulus in stimuli:
         path = folder.stimuli / stimulus.file
         if not path.is_file():

@@ -2,9 +2,9 @@
 
 import logging
 import platform
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -30,6 +30,7 @@ class SessionResult:
     trials_with_dropped_frames: int
     unlearnt: int
     """How many faces were not learnt by the end of the learning phase."""
+    trials_with_lost_focus: int
 
 
 def play(session: Session, display: Display) -> SessionResult:
@@ -41,6 +42,10 @@ def play(session: Session, display: Display) -> SessionResult:
         consented = runner.play()
         if not consented:
             runner.show(session.timeline.declined)
+    return _result(session, consented)
+
+
+def _result(session: Session, consented: bool) -> SessionResult:
     records = session.writer.records
     finished = bool(records) and records[-1].remaining == 0
     return SessionResult(
@@ -52,29 +57,13 @@ def play(session: Session, display: Display) -> SessionResult:
         sum(record.status == "timeout" for record in records),
         sum(bool(record.dropped_frames) for record in records),
         _unlearnt(records, session.materials.study.session.learning_criterion),
+        sum(bool(record.lost_focus) for record in records),
     )
 
 
 def _check_is_same_person(session: Session, display: Display) -> None:
-    """A newcomer who was given a used code would skip consent, and add to somebody else's log."""
-    materials, participant, records = session.materials, session.participant, session.writer.records
-    if not records:
-        return
-    screen = materials.screens.yes_or_no(
-        "same_person", participant=participant, time=_local_time(records[-1].time)
-    )
-    if display.show(screen).option != 0:
-        raise CarilabError(
-            f"{participant} is the code of somebody else, who has not finished. Nothing was stored. "
-            "Give this participant a new ID."
-        )
-
-
-def _local_time(logged: str) -> str:
-    try:
-        return f"{datetime.fromisoformat(logged).astimezone():%Y-%m-%d, %H:%M}"
-    except ValueError:  # A spreadsheet has written it in its own way.
-        return logged
+    if (screen := session.same_person_screen()) and display.show(screen).option != 0:
+        raise session.other_person_error()
 
 
 def _unlearnt(records: list[Record], criterion: int) -> int:
@@ -95,21 +84,48 @@ def run(
             return play(session, presenter)
 
 
+def run_in_browser(
+    folder: StudyFolder,
+    participant: str,
+    slot: int | None,
+    windowed: bool,
+    source: Source,
+    announce: Callable[[str], None],
+) -> SessionResult:
+    """`announce` is given the page's address once it is served."""
+    from carilab_experiment.browser.lab import sit_in_browser
+
+    materials = read_materials(folder)
+    if materials.sends_triggers:
+        fault = f"{folder.settings} has triggers, which a browser cannot send."
+        _refuse_without_triggers(fault, "Run it in PsychoPy, without --browser.", source)
+    with start_session(folder, materials, participant, slot, source) as session:
+        return _result(session, sit_in_browser(session, windowed, announce))
+
+
 def _check_trigger_port(materials: Materials, folder: StudyFolder, source: Source) -> None:
-    """A recording without its triggers cannot be analysed, and nobody would notice until afterwards."""
     computer = materials.study.computer
     if materials.sends_triggers and not (computer.serial_port or computer.parallel_port):
         fault = f"{folder.settings} has triggers, but [computer] has no serial_port or parallel_port."
-        if source != "pilot":
-            raise CarilabError(f"{fault} Name one. To try the study without, add --pilot.")
-        logging.getLogger("carilab.session").warning("Warning: %s None will be sent.", fault)
+        _refuse_without_triggers(fault, "Name one.", source)
+
+
+def _refuse_without_triggers(fault: str, remedy: str, source: Source) -> None:
+    """A recording without its triggers cannot be analysed, and nobody would notice until afterwards."""
+    if source != "pilot":
+        raise CarilabError(f"{fault} {remedy} To try the study without, add --pilot.")
+    logging.getLogger("carilab.session").warning("Warning: %s None will be sent.", fault)
+
+
+def has_psychopy() -> bool:
+    return find_spec("psychopy") is not None
 
 
 def _check_psychopy() -> None:
-    if find_spec("psychopy") is None:
+    if not has_psychopy():
         raise CarilabError(
-            "A session needs PsychoPy, which is not installed here "
+            "A session in a window needs PsychoPy, which is not installed here "
             f"(Python {platform.python_version()}, {platform.system()} on {platform.machine()}). "
-            "It installs with carilab on Python 3.11 and, except on Windows, 3.12, but not on Linux for "
-            "ARM: install carilab again with one of those. Every other command works as it is."
+            "Add --browser to run the same session in a web browser. PsychoPy installs with carilab on "
+            "Python 3.11 and, except on Windows, 3.12, but not on Linux for ARM."
         )

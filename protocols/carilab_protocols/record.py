@@ -56,6 +56,9 @@ class Record:
     start: int | None = None
     trigger: int | None = None
     personal: str = ""
+    input: str = ""
+    lost_focus: int | None = None
+    picture_cm: float | None = None
     format_version: int = 1
     """It comes last, since a row that was cut short is known by its last cell."""
 
@@ -88,12 +91,12 @@ MEANINGS = {
     "resumed": "yes for the first question after an interruption: its screen may have been seen before.",
     "remaining": "Rows that the session still needed after this one, at least; 0 marks it as finished.",
     "slot": "The participant's place in the counterbalancing, from 1.",
-    "time": "When the row was written, in UTC (ISO 8601).",
+    "time": "When the row was written, in UTC (ISO 8601). Online, by the participant's own clock.",
     "session": "A random ID of the sitting; it changes when a session is resumed.",
     "protocol_sha256": "Hash of the settings that decide what a participant meets.",
     "stimuli_sha256": "Hash of all the study's pictures.",
     "analysis_sha256": "Hash of the [analysis] settings when the answer was given.",
-    "versions": "The versions of carilab, Python and PsychoPy.",
+    "versions": "The versions of carilab and Python, and of PsychoPy or the browser and its system.",
     "screen_px": "The window's size in pixels, as WIDTHxHEIGHT.",
     "refresh_hz": "The screen's measured refresh rate.",
     "visual_angle_deg": "The height of a picture in degrees, if the viewing distance was given.",
@@ -110,5 +113,8 @@ MEANINGS = {
     "start": "Where a slider's handle first stood, from 1 at the left.",
     "trigger": "The code that the part sends at the pictures' first frame.",
     "personal": "yes if the response is personal data, such as free text or an age.",
+    "input": "In a browser, what gave the answer: key, mouse or touch.",
+    "lost_focus": "In a browser, how often the page lost the focus or the full screen during the trial.",
+    "picture_cm": "The height of a picture in centimetres, if the screen was measured.",
     "format_version": "The version of this file format.",
 }

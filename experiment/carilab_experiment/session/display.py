@@ -20,6 +20,8 @@ class Answer:
     dropped_frames: int | None = None
     text: str | None = None
     """What was typed."""
+    input: str = ""
+    lost_focus: int | None = None
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,9 @@ class Apparatus:
     screen_px: str = ""
     refresh_hz: float | None = None
     visual_angle_deg: float | None = None
+    picture_cm: float | None = None
+    browser: str = ""
+    """Such as "Firefox 140 on Windows". A window has none."""
 
 
 class Display(Protocol):

@@ -2,6 +2,7 @@
 
 import platform
 import secrets
+import time
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -15,31 +16,56 @@ from carilab_protocols.record import Record, Source
 
 
 def row_maker(
-    materials: Materials, apparatus: Apparatus, participant: str, slot: int, source: Source
+    materials: Materials,
+    apparatus: Apparatus,
+    participant: str,
+    slot: int,
+    source: Source,
+    *,
+    online_session: str | None = None,
 ) -> Callable[[dict[str, Any]], Record]:
-    """A function that completes a runner's cells, under a new session ID."""
+    """A function that completes a runner's cells, under a new session ID unless it was sat online."""
+    measures = asdict(apparatus)
+    browser = measures.pop("browser")
     every_row: dict[str, Any] = {
         "participant": participant,
         "slot": slot,
         "source": source,
         # The letter keeps a spreadsheet from reading the ID as a number.
-        "session": "s" + secrets.token_hex(4),
-        "versions": _versions(source),
+        "session": online_session or "s" + secrets.token_hex(4),
+        "versions": " | ".join(_versions(source, browser, online=online_session is not None)),
         "format_version": materials.study.format_version,
         **materials.fingerprints,
-        **asdict(apparatus),
+        **measures,
     }
-    return lambda cells: Record(
-        time=datetime.now(UTC).isoformat(timespec="milliseconds"), **cells, **every_row
-    )
+
+    return lambda cells: Record(**every_row, **(cells if "time" in cells else cells | _now()))
+
+
+def _now() -> dict[str, Any]:
+    return {"time": time_text(time.time())}
+
+
+def time_text(seconds_since_1970: float) -> str:
+    return datetime.fromtimestamp(seconds_since_1970, UTC).isoformat(timespec="milliseconds")
+
+
+def _versions(source: Source, browser: str, *, online: bool) -> list[str]:
+    versions = [
+        f"carilab {_carilab_version()}",
+        "online" if online else f"Python {platform.python_version()}",
+    ]
+    if browser:
+        return [*versions, f"browser {browser}"]
+    return versions if source == "simulated" else [*versions, f"PsychoPy {_psychopy_version()}"]
 
 
 @cache
-def _versions(source: Source) -> str:
-    versions = f"carilab {version('carilab')} | Python {platform.python_version()}"
-    return versions if source == "simulated" else f"{versions} | PsychoPy {_psychopy_version()}"
+def _carilab_version() -> str:
+    return version("carilab")
 
 
+@cache
 def _psychopy_version() -> str:
     found = (each.version for name in ("psychopy-lib", "psychopy") for each in distributions(name=name))
     return next(found, "absent")

@@ -36,6 +36,8 @@ class Runner:
         self._opening = Instruct(())
         self._counters: Counter[str] = Counter()
         self._asked_in_rounds = 0
+        self.recalled: list[Answer] = []
+        """What the log has answered so far."""
 
     def play(self) -> bool:
         """Go through the whole session. False if the participant does not consent."""
@@ -81,7 +83,11 @@ class Runner:
         if not self._holds(ask.when):
             self._recall(ask) if self._earlier else self._write(ask, "not_asked", trigger=None)
             return
-        response = self._recall(ask) if self._earlier else self._put(ask)
+        if self._earlier:
+            response = self._recall(ask)
+            self.recalled.append(answer_for(ask.screen, response))
+        else:
+            response = self._put(ask)
         self._opening = replace(self._opening, once=())
         if count := ask.count:
             self._counters[count.counter] = (
@@ -102,6 +108,7 @@ class Runner:
         answer = self._display.show(ask.screen)
         response = answer.text if answer.option is None else question.responses[answer.option]
         cells: dict[str, Any] = {"dropped_frames": answer.dropped_frames, "resumed": "yes" if resumed else ""}
+        cells |= {"input": answer.input, "lost_focus": answer.lost_focus}
         if response is None:
             self._write(ask, "shown" if ask.screen.answer == "none" else "timeout", **cells)
             return None
@@ -132,6 +139,12 @@ class Runner:
         asked = {"trial": question.trial, "face": question.face, "question": question.name}
         asked |= {"shown": "|".join(question.shown), "status": status, "remaining": ask.remaining}
         self._store({**asked, **question.columns, **answer})
+
+
+def answer_for(screen: Screen, response: str | None) -> Answer:
+    """The answer that gives this response."""
+    options = () if screen.typing or not screen.question else screen.question.responses
+    return Answer(options.index(response)) if response in options else Answer(text=response)
 
 
 def _plain(response: str) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import count
 
 from carilab_experiment.materials import Materials
@@ -41,6 +42,22 @@ class Session:
         row = row_maker(self.materials, display.apparatus, self.participant, self.slot, self.people.source)
         return Runner(self.timeline, display, lambda cells: self._store(row(cells)), self.writer.records)
 
+    def same_person_screen(self) -> Screen | None:
+        """A newcomer who was given a used code would skip consent, and add to somebody else's log."""
+        if not self.writer.records:
+            return None
+        time = _local_time(self.writer.records[-1].time)
+        return self.materials.screens.yes_or_no("same_person", participant=self.participant, time=time)
+
+    def other_person_error(self) -> CarilabError:
+        return CarilabError(
+            f"{self.participant} is the code of somebody else, who has not finished. Nothing was stored. "
+            "Give this participant a new ID."
+        )
+
+    def answers_so_far(self) -> list[Answer]:
+        return _replayed(self.timeline, self.writer.records)
+
     def _store(self, record: Record) -> None:
         people, version, records = self.people, self.materials.version, self.writer.records
         try:
@@ -52,6 +69,13 @@ class Session:
                 with suppress(OSError):
                     people.versions.keep(people.folder, version)
                     people.store_receipt(receipt)
+
+
+def _local_time(logged: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(logged).astimezone():%Y-%m-%d, %H:%M}"
+    except ValueError:  # A spreadsheet has written it in its own way.
+        return logged
 
 
 @contextmanager
@@ -172,11 +196,17 @@ class _Nobody:
         raise Stopped
 
 
+def _replayed(timeline: Timeline, records: list[Record]) -> list[Answer]:
+    """Replay a log with nobody at the screen."""
+    runner = Runner(timeline, _Nobody(), lambda cells: None, records)
+    with suppress(Stopped):
+        runner.play()
+    return runner.recalled
+
+
 def _check_against_plan(timeline: Timeline, log: Summary, records: list[Record]) -> None:
-    """Replay the log with nobody at the screen."""
     try:
-        with suppress(Stopped):
-            Runner(timeline, _Nobody(), lambda cells: None, records).play()
+        _replayed(timeline, records)
     except Mismatch as error:
         raise CarilabError(
             f"{log.path} cannot be resumed: {error}. Its rows have been sorted, removed or changed. "

@@ -21,7 +21,7 @@ KEYWORDS = {
     *("session", "protocol_sha256", "stimuli_sha256", "analysis_sha256"),
     *("part", "task", "group", "series", "viewing", "other_shown", "personal"),
 }
-DECIMALS = ("rt_s", "refresh_hz", "visual_angle_deg", "level")
+DECIMALS = ("rt_s", "refresh_hz", "visual_angle_deg", "level", "picture_cm")
 RT_ROUNDING_S = 0.006
 """A spreadsheet that shows two decimals saves two decimals."""
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from carilab_protocols.errors import suggest
+from carilab_protocols.schema.browser import BrowserSettings
 from carilab_protocols.schema.section import Section
 from carilab_protocols.timeline import PLACEHOLDER
 
@@ -141,10 +142,18 @@ class SessionSettings(Section):
     rest_after_timeouts: int = Field(default=3, ge=0)
     """So many timeouts running bring a rest, lest the trials pass by with nobody at the keys."""
     picture_height_deg: float | None = Field(default=None, ge=0.5, le=90)
+    picture_height_cm: float | None = Field(default=None, ge=1, le=100)
     font: str | None = None
+    browser: BrowserSettings = BrowserSettings()
     timing: Timing = Timing()
     keys: Keys = Keys()
     text: Texts = Texts()
+
+    @model_validator(mode="after")
+    def _pictures_have_one_size(self) -> Self:
+        if self.picture_height_deg and self.picture_height_cm:
+            raise ValueError("give picture_height_deg or picture_height_cm, not both.")
+        return self
 
 
 class ComputerSettings(Section):

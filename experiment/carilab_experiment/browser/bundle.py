@@ -1,0 +1,97 @@
+"""The files of a study in a browser. The lab's computer and an online server hand out the same ones."""
+
+import hashlib
+import io
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from carilab_experiment.browser.script import Json, Scriptwriter
+from carilab_experiment.mask import noise_mask
+from carilab_experiment.materials import Materials
+from carilab_protocols import plan
+from carilab_protocols.files import sha256_of
+from carilab_protocols.timeline import ENTER, SPACE, Screen
+
+PLAYER = Path(__file__).with_name("player")
+HASH_LENGTH = 20
+
+
+def compact(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+class Bundle:
+    def __init__(self, materials: Materials) -> None:
+        self._materials = materials
+        self._names = {
+            picture: sha256_of(path)[:HASH_LENGTH] + path.suffix.lower()
+            for picture, path in materials.pictures.items()
+        }
+        self.scriptwriter = Scriptwriter(self._names)
+
+    def script(self, slot: int) -> bytes:
+        return compact(self.scriptwriter.script(plan.timeline(self._materials.study, slot)))
+
+    def files(
+        self, host: str, scripts: Sequence[str] = (), extra: Mapping[str, Any] | None = None
+    ) -> dict[str, bytes | Path]:
+        """By their address. The page loads `scripts` and then the module `host`; `extra` joins study.json."""
+        shown = self._materials.shown_pictures
+        return {
+            "index.html": self._page(host, scripts),
+            "study.json": compact({**self._study(), **(extra or {})}),
+            **{f"player/{path.name}": path for path in sorted(PLAYER.iterdir()) if path.suffix != ".html"},
+            **{f"pictures/{self._names[picture]}": self._materials.pictures[picture] for picture in shown},
+            **{f"pictures/{name}": content for name, content in self._mask.items()},
+        }
+
+    def _page(self, host: str, scripts: Sequence[str]) -> bytes:
+        """It has no title of the study's, which could give the hypothesis away."""
+        tags = [f'<script src="{escape(script)}"></script>' for script in scripts]
+        tags.append(f'<script type="module" src="{escape(host)}"></script>')
+        page = Template((PLAYER / "index.html").read_text(encoding="utf-8"))
+        return page.substitute(scripts="\n".join(tags)).encode()
+
+    def _study(self) -> Json:
+        """What is the same in every slot, and all that the player needs until it has claimed one."""
+        study, words, write = self._materials.study, self._materials.screens, self.scriptwriter.screen
+        session = study.session
+        return {
+            **session.browser.model_dump(),
+            "text": session.browser.text.model_dump()
+            | {key: words.text(key) for key in ("go_on", SPACE, ENTER)},
+            "font": session.font,
+            "background": study.stimuli.background,
+            "aspect": study.stimuli.width / study.stimuli.height,
+            "picture_cm": session.picture_height_cm,
+            "early_ms": session.timing.early_ms,
+            "mask": next(iter(self._mask), None),
+            "consent": write(words.yes_or_no("consent")),
+            "declined": write(words.page("declined")),
+            "samples": list(map(write, self._fullest_screens())),
+        }
+
+    def _fullest_screens(self) -> list[Screen]:
+        """Of each kind of screen with pictures, those that leave them the least room."""
+        kinds: dict[tuple[Any, ...], list[Screen]] = {}
+        for screen in self._materials.sample_screens:
+            if screen.pictures:
+                part = screen.question and screen.question.name
+                kinds.setdefault((screen.kind, part, screen.pictures_at_once), []).append(screen)
+        lengths = (lambda one: len(one.message), lambda one: sum(len(button.label) for button in one.buttons))
+        fullest = (max(screens, key=length) for screens in kinds.values() for length in lengths)
+        return list({id(screen): screen for screen in fullest}.values())
+
+    @cached_property
+    def _mask(self) -> dict[str, bytes]:
+        """The file of the mask by its name, if the study has one."""
+        if not any(screen.mask_ms for screen in self._materials.sample_screens):
+            return {}
+        settings, file = self._materials.study.stimuli, io.BytesIO()
+        noise_mask((settings.width, settings.height)).save(file, "PNG")
+        return {hashlib.sha256(file.getvalue()).hexdigest()[:HASH_LENGTH] + ".png": file.getvalue()}

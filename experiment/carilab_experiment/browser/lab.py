@@ -1,0 +1,160 @@
+"""A session in the lab's own browser. The page goes on only once its answer is on the disk."""
+
+import logging
+import threading
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from flask import Flask, Response, abort, jsonify, request
+from pydantic import ValidationError
+
+from carilab_experiment.browser.bundle import Bundle
+from carilab_experiment.browser.events import EVENT, BadEvent, Event
+from carilab_experiment.browser.replay import Replay
+from carilab_experiment.browser.script import Json, answer_json
+from carilab_experiment.picture_size import degrees_of, wanted_cm
+from carilab_experiment.session.display import Stopped
+from carilab_experiment.session.start import Session
+from carilab_protocols.errors import CarilabError
+from carilab_protocols.loopback import file_response, serving
+
+MAX_EVENT_BYTES = 500_000
+REPLY_PATIENCE_S = 2.0
+"""How long the page is given to fetch the last reply, before the server goes."""
+
+logger = logging.getLogger("carilab.session")
+
+
+class _Lab:
+    """The server's threads hand each call to the session's own thread, which alone touches the log."""
+
+    def __init__(self, session: Session, bundle: Bundle) -> None:
+        self._session, self._bundle = session, bundle
+        self._calls: SimpleQueue[tuple[str, Json, Future[Json]]] = SimpleQueue()
+        self._page = 0
+        self._last_event: Event | None = None
+        self._must_confirm = bool(session.writer.records)
+        self.outcome = "stopped"
+
+    def call(self, name: str, body: Json) -> Json:
+        reply: Future[Json] = Future()
+        self._calls.put((name, body, reply))
+        return reply.result()
+
+    def sit(self) -> None:
+        """Until the page has finished."""
+        distance_cm, events = self._session.materials.study.computer.viewing_distance_cm, self._events()
+        replay = Replay(events, len(self._session.answers_so_far()))
+        try:
+            for sitting in replay.sittings():
+                replay.apparatus = sitting.apparatus(degrees_of(sitting.picture_cm, distance_cm))
+                with suppress(Stopped):
+                    self._session.runner(replay).play()
+        finally:
+            events.close()
+
+    def _events(self) -> Generator[Event, None, None]:
+        """An event is acknowledged when the next is asked for, since the runner has stored it by then."""
+        while True:
+            name, body, reply = self._next_call()
+            result: Json = {"refused": "not_stored"}
+            try:
+                if name == "identity":
+                    result = self._identity()
+                elif body.get("page") != self._page:
+                    result = {"refused": "other_tab"}
+                elif name == "finish":
+                    self.outcome, result = str(body.get("outcome")), {}
+                    return
+                else:
+                    yield from self._new_event(body.get("event"))
+                    result = {}
+            finally:
+                reply.set_result(result)
+
+    def _next_call(self) -> tuple[str, Json, Future[Json]]:
+        while True:
+            # On Windows, Ctrl+C does not interrupt a wait without end.
+            with suppress(Empty):
+                return self._calls.get(timeout=0.2)
+
+    def _identity(self) -> Json:
+        """The page that was loaded last takes the session over."""
+        self._page += 1
+        greeting = self._session.same_person_screen() if self._must_confirm else None
+        return {
+            "page": self._page,
+            "earlier": list(map(answer_json, self._session.answers_so_far())),
+            "same_person": self._bundle.scriptwriter.screen(greeting),
+        }
+
+    def _new_event(self, sent: Any) -> Iterator[Event]:
+        """Nothing, if the page has only sent its last one again."""
+        try:
+            event = EVENT.validate_python(sent)
+        except ValidationError as error:
+            raise BadEvent(error.errors()[0]["msg"]) from error
+        if event != self._last_event:
+            self._last_event, self._must_confirm = event, False
+            yield event
+
+
+def _application(lab: _Lab, session: Session, bundle: Bundle, windowed: bool, told: threading.Event) -> Flask:
+    study = session.materials.study
+    extra = {
+        "windowed": windowed,
+        "picture_cm": wanted_cm(study),
+        "screen_width_cm": study.computer.screen_width_cm,
+    }
+    files = bundle.files("player/lab.js", extra=extra) | {"script.json": bundle.script(session.slot)}
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_EVENT_BYTES
+
+    @app.get("/")
+    @app.get("/<path:name>")
+    def file(name: str = "index.html") -> Response:
+        try:
+            return file_response(name, files[name]) if name in files else abort(404)
+        except OSError:
+            logger.warning(
+                "Warning: %s can no longer be read. The page waits until it is restored.", files[name]
+            )
+            abort(503)
+
+    @app.post("/<any(identity, append, finish):name>")
+    def call(name: str) -> Response:
+        body = request.get_json()
+        told.clear()
+        response = jsonify(lab.call(name, body) if isinstance(body, dict) else abort(400))
+        response.call_on_close(told.set)
+        return response
+
+    return app
+
+
+def sit_in_browser(session: Session, windowed: bool, announce: Callable[[str], None]) -> bool:
+    """Serve the session until the page has finished, or until Ctrl+C. False if the participant declines."""
+    bundle, told = Bundle(session.materials), threading.Event()
+    lab = _Lab(session, bundle)
+    with suppress(KeyboardInterrupt), serving(_application(lab, session, bundle, windowed, told)) as address:
+        announce(address)
+        try:
+            lab.sit()
+        except BadEvent as error:
+            raise CarilabError(
+                f"The page sent something that does not fit the session: {error}. The answers before it are "
+                "stored, and the same command resumes."
+            ) from error
+        finally:
+            told.wait(REPLY_PATIENCE_S)
+    if lab.outcome == "other_person":
+        raise session.other_person_error()
+    if lab.outcome == "unfit":
+        raise CarilabError(
+            "The browser has no room for the pictures, or no keyboard. Use a larger screen, set the "
+            "browser's zoom to 100%, or change the pictures' size or [session.browser] in study.toml."
+        )
+    return lab.outcome != "declined"

@@ -1,0 +1,94 @@
+"""A timeline as the player gets it. A participant can read it, so it names no face and no condition.
+
+Whatever has its default is left out. `player/interpreter.js` plays it.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from carilab_experiment.session.display import Answer
+from carilab_experiment.session.runner import answer_for
+from carilab_protocols.timeline import Ask, Instruct, Picture, Round, Screen, Stage, Step, Tell, Timeline
+
+Json = dict[str, Any]
+
+
+def answer_json(answer: Answer) -> Json:
+    return {key: value for key in ("option", "text") if (value := getattr(answer, key)) is not None}
+
+
+def _given(**fields: Any) -> Json:
+    return {key: value for key, value in fields.items() if value}
+
+
+class Scriptwriter:
+    """`files` has each picture's file, by face and transform."""
+
+    def __init__(self, files: Mapping[tuple[str, str], str]) -> None:
+        self._files = files
+
+    def script(self, timeline: Timeline) -> Json:
+        return _given(
+            steps=list(map(self._step, timeline.steps)),
+            resume=self.screen(timeline.resume),
+            debriefing=self.screen(timeline.debriefing),
+        )
+
+    def screen(self, screen: Screen | None) -> Json | None:
+        """None for a screen that is passed over."""
+        if screen is None or screen.is_empty:
+            return None
+        names = ("kind", "message", "body", "answer", "progress")
+        times = ("pause_ms", "early_ms", "exposure_ms", "mask_ms", "timeout_ms")
+        return _given(
+            **{name: getattr(screen, name) for name in (*names, *times)},
+            pictures=self._pictures(screen.pictures),
+            buttons=[[button.key, button.label] for button in screen.buttons],
+            scale=screen.scale and vars(screen.scale),
+            typing=screen.typing and vars(screen.typing),
+            before=list(map(self._stage, screen.before)),
+            timed=screen.is_timed,
+        )
+
+    def _screens(self, screens: Iterable[Screen]) -> list[Json]:
+        return list(filter(None, map(self.screen, screens)))
+
+    def _pictures(self, pictures: Iterable[Picture]) -> list[str]:
+        return [self._files[picture.face, picture.name] for picture in pictures]
+
+    def _stage(self, stage: Stage) -> Json:
+        pictures = self._pictures(stage.pictures)
+        return _given(
+            kind=stage.kind, ms=stage.ms, message=stage.message, cross=stage.cross, pictures=pictures
+        )
+
+    def _step(self, step: Step) -> Json:
+        match step:
+            case Instruct():
+                parts = {
+                    name: self._screens(getattr(step, name)) for name in ("pages", "read_before", "once")
+                }
+                return {"step": step.step, **parts}
+            case Tell():
+                return _given(
+                    step=step.step, screen=self.screen(step.screen), when=step.when and vars(step.when)
+                )
+            case Round():
+                return {"step": step.step, "asks": list(map(self._ask, step.asks))}
+            case Ask():
+                return self._ask(step)
+
+    def _ask(self, ask: Ask) -> Json:
+        question, count = ask.question, ask.count
+        feedback = {name: self.screen(getattr(ask, name)) for name in ("if_right", "if_wrong", "if_timeout")}
+        # Only feedback needs the right answer, and it gives that away in any case.
+        tells = feedback["if_right"] or feedback["if_wrong"]
+        rights = filter(None, (question.right, *question.also_right)) if tells else ()
+        return _given(
+            step=ask.step,
+            screen=self.screen(ask.screen),
+            when=ask.when and vars(ask.when),
+            count=count and {"counter": count.counter, **answer_json(answer_for(ask.screen, count.response))},
+            right=[answer_json(answer_for(ask.screen, right)) for right in rights],
+            **feedback,
+        )

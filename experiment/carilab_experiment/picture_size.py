@@ -1,0 +1,22 @@
+"""The pictures' height on a screen, in centimetres and in degrees of visual angle."""
+
+from math import atan, degrees, radians, tan
+
+from carilab_protocols.errors import CarilabError
+from carilab_protocols.study import Study
+
+
+def wanted_cm(study: Study) -> float | None:
+    """The height that the study asks for on this computer. Without one, pictures are as large as fits."""
+    angle_deg, distance_cm = study.session.picture_height_deg, study.computer.viewing_distance_cm
+    if angle_deg is None:
+        return study.session.picture_height_cm
+    if distance_cm is None:
+        raise CarilabError(
+            "[session] picture_height_deg needs screen_width_cm and viewing_distance_cm under [computer]."
+        )
+    return 2 * distance_cm * tan(radians(angle_deg) / 2)
+
+
+def degrees_of(height_cm: float | None, distance_cm: float | None) -> float | None:
+    return round(degrees(2 * atan(height_cm / 2 / distance_cm)), 2) if height_cm and distance_cm else None

@@ -1,0 +1,91 @@
+"""A web server that answers its own pages, on this computer, and nobody else."""
+
+import secrets
+import socket
+import threading
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from flask import Flask, Response, abort, request
+from werkzeug.exceptions import NotFound
+from werkzeug.middleware.dispatcher import DispatcherMiddleware
+from werkzeug.serving import WSGIRequestHandler, make_server
+
+from carilab_protocols.errors import CarilabError
+
+HOST = "127.0.0.1"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+# Windows takes these from its registry, where other programs often leave wrong ones.
+_TYPES = {
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".html": "text/html",
+    ".json": "application/json",
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".webp": "image/webp",
+}
+
+
+def file_response(name: str, content: bytes | Path) -> Response:
+    """`content`, as a file of the type that its name tells."""
+    body = content.read_bytes() if isinstance(content, Path) else content
+    return Response(body, mimetype=_TYPES.get(Path(name).suffix.lower(), "application/octet-stream"))
+
+
+def open_in_browser(address: str) -> None:
+    """In a thread, since `webbrowser` waits for some browsers to be closed."""
+    threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+
+class _QuietHandler(WSGIRequestHandler):
+    def log(self, type: str, message: str, *args: Any) -> None:
+        """The terminal is for the user, not for a log of requests."""
+
+
+def _guard(app: Flask, host: str) -> None:
+    @app.before_request
+    def refuse_other_sites() -> None:
+        if (
+            request.host != host
+            or request.headers.get("Origin", f"http://{host}") != f"http://{host}"
+            or request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
+        ):
+            abort(403)
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response
+
+
+@contextmanager
+def serving(app: Flask, port: int = 0) -> Iterator[str]:
+    """Serve `app` while the block runs, and give its address. Port 0 is any free one."""
+    try:
+        listener = socket.create_server((HOST, port))
+    except (OSError, OverflowError) as error:
+        raise CarilabError(f"Port {port} cannot be used ({error}). Choose another, or name none.") from error
+    with listener:
+        # The secret keeps out other accounts on this computer, which loopback does not.
+        host, secret = f"{HOST}:{listener.getsockname()[1]}", secrets.token_hex(16)
+        _guard(app, host)
+        mounted = DispatcherMiddleware(NotFound(), {f"/{secret}": app})
+        server = make_server(HOST, port, mounted, True, request_handler=_QuietHandler, fd=listener.fileno())
+        thread = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)
+        thread.start()
+        try:
+            yield f"http://{host}/{secret}/"
+        finally:
+            server.shutdown()
+            thread.join()
