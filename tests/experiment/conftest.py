@@ -106,9 +106,9 @@ class Scripted:
 
     apparatus = Apparatus("800x600", 60.0)
 
-    def __init__(self, screens=None, answers=None, habit=0, before=lambda screen: None):
+    def __init__(self, screens=None, answers=None, habit=0, before=lambda screen: None, respond=None):
         self.seen, self._screens, self._answers = [], screens, answers or {}
-        self._habit, self._before = habit, before
+        self._habit, self._before, self._respond = habit, before, respond
 
     def show(self, screen):
         if len(self.seen) == self._screens:
@@ -116,6 +116,8 @@ class Scripted:
         self._before(screen)
         self.seen.append(screen)
         question = screen.question
+        if self._respond:
+            return self._respond(screen)
         if screen.kind in self._answers:
             answer = self._answers[screen.kind](question)
             return Answer(rt_s=0.5, text=answer) if screen.typing else Answer(answer, 0.5)

@@ -8,7 +8,18 @@ from typing import Any
 
 from carilab_experiment.session.display import Answer
 from carilab_experiment.session.runner import answer_for
-from carilab_protocols.timeline import Ask, Instruct, Picture, Round, Screen, Stage, Step, Tell, Timeline
+from carilab_protocols.timeline import (
+    Ask,
+    Guard,
+    Instruct,
+    Picture,
+    Round,
+    Screen,
+    Stage,
+    Step,
+    Tell,
+    Timeline,
+)
 
 Json = dict[str, Any]
 
@@ -26,8 +37,10 @@ class Scriptwriter:
 
     def __init__(self, files: Mapping[tuple[str, str], str]) -> None:
         self._files = files
+        self._counters: dict[str, int] = {}
 
     def script(self, timeline: Timeline) -> Json:
+        self._counters.clear()
         return _given(
             steps=list(map(self._step, timeline.steps)),
             resume=self.screen(timeline.resume),
@@ -56,6 +69,13 @@ class Scriptwriter:
     def _pictures(self, pictures: Iterable[Picture]) -> list[str]:
         return [self._files[picture.face, picture.name] for picture in pictures]
 
+    def _counter(self, name: str) -> int:
+        """A number, since the name may be that of a face."""
+        return self._counters.setdefault(name, len(self._counters))
+
+    def _guard(self, guard: Guard | None) -> Json | None:
+        return guard and vars(guard) | {"counter": self._counter(guard.counter)}
+
     def _stage(self, stage: Stage) -> Json:
         pictures = self._pictures(stage.pictures)
         return _given(
@@ -70,9 +90,7 @@ class Scriptwriter:
                 }
                 return {"step": step.step, **parts}
             case Tell():
-                return _given(
-                    step=step.step, screen=self.screen(step.screen), when=step.when and vars(step.when)
-                )
+                return _given(step=step.step, screen=self.screen(step.screen), when=self._guard(step.when))
             case Round():
                 return {"step": step.step, "asks": list(map(self._ask, step.asks))}
             case Ask():
@@ -87,8 +105,12 @@ class Scriptwriter:
         return _given(
             step=ask.step,
             screen=self.screen(ask.screen),
-            when=ask.when and vars(ask.when),
-            count=count and {"counter": count.counter, **answer_json(answer_for(ask.screen, count.response))},
+            when=self._guard(ask.when),
+            count=count
+            and {
+                "counter": self._counter(count.counter),
+                **answer_json(answer_for(ask.screen, count.response)),
+            },
             right=[answer_json(answer_for(ask.screen, right)) for right in rights],
             **feedback,
         )

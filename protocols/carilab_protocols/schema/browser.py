@@ -14,7 +14,7 @@ class BrowserTexts(Section):
     paused: Text = "The study is paused, because you left it. Go on when you are ready."
     stop: Text = "Stop"
     card: Text = (
-        "Hold a bank card against the screen. Move the slider until the picture is as large as the card."
+        "Hold a bank card against the screen. Move the slider until the blue shape is as large as the card."
     )
     enlarge: Text = (
         "There is too little room for the pictures. Please enlarge the window, or turn your device."

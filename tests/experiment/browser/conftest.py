@@ -1,5 +1,6 @@
 """A real browser, and somebody to sit at it."""
 
+import json
 import os
 import re
 import shutil
@@ -9,7 +10,12 @@ import sys
 from contextlib import ExitStack
 
 import pytest
+from flask import Flask
 from playwright.sync_api import sync_playwright
+from websockets.sync.client import connect
+
+from carilab_experiment.browser.bundle import PLAYER
+from carilab_protocols.loopback import file_response, serving
 
 PATIENCE_MS = 120_000
 LAPTOP = {"viewport": {"width": 1366, "height": 768}}
@@ -44,6 +50,13 @@ NEXT_SCREEN = """() => {
     overflows: root.scrollHeight > root.clientHeight + 1 || root.scrollWidth > root.clientWidth + 1,
   };
 }"""
+AWAIT = """async (found, patience) => {
+  for (const end = Date.now() + patience; Date.now() < end; await new Promise((later) => setTimeout(later, 5))) {
+    const screen = found();
+    if (screen) return JSON.stringify(screen);
+  }
+  throw new Error(`No screen came: ${document.body.innerText}`);
+}"""
 KEY_NAMES = {"←": "ArrowLeft", "→": "ArrowRight", "↑": "ArrowUp", "↓": "ArrowDown", "Space": "Space"}
 
 
@@ -54,8 +67,7 @@ class Sitter:
         self.page, self.seen = page, []
 
     def next_screen(self):
-        found = self.page.wait_for_function(NEXT_SCREEN, timeout=PATIENCE_MS, polling=10)
-        self.seen.append(found.json_value())
+        self.seen.append(json.loads(self.page.evaluate(f"({AWAIT})({NEXT_SCREEN}, {PATIENCE_MS})")))
         return self.seen[-1]
 
     def answer(self, *steps):
@@ -117,8 +129,8 @@ def visit(chromium):
     request to another site."""
     errors, contexts = [], []
 
-    def open_page(address, browser=chromium, **device):
-        contexts.append(browser.new_context(**(LAPTOP | device)))
+    def open_page(address, **device):
+        contexts.append(chromium.new_context(**(LAPTOP | device)))
         site = address[: address.index("/", 8) + 1]
         page = contexts[-1].new_page()
         page.on("pageerror", errors.append)
@@ -132,6 +144,63 @@ def visit(chromium):
     for context in contexts:
         context.close()
     assert not errors
+
+
+@pytest.fixture(scope="package")
+def player(chromium):
+    """An empty page that can import the player's modules."""
+    app = Flask(__name__)
+    app.get("/", endpoint="page")(lambda: "<!doctype html><body>")
+    app.get("/player/<name>")(lambda name: file_response(name, PLAYER / name))
+    with serving(app) as address, chromium.new_page() as page:
+        page.goto(address)
+        yield page
+
+
+class FirefoxPage:
+    """As much of a page as a `Sitter` needs, through WebDriver BiDi. Playwright drives only a Firefox of its own."""
+
+    def __init__(self, socket, address):
+        self._socket, self.keyboard = socket, self
+        self._call("session.new", capabilities={})
+        self._context = self._call("browsingContext.getTree")["contexts"][0]["context"]
+        self._call("browsingContext.navigate", context=self._context, url=address, wait="complete")
+
+    def _call(self, method, **params):
+        self._socket.send(json.dumps({"id": 1, "method": method, "params": params}))
+        reply = json.loads(self._socket.recv(PATIENCE_MS / 500))
+        assert reply["type"] == "success", reply
+        return reply["result"]
+
+    def evaluate(self, expression):
+        result = self._call(
+            "script.evaluate", expression=expression, target={"context": self._context}, awaitPromise=True
+        )
+        assert result["type"] == "success", result
+        return result["result"]["value"]
+
+    def press(self, key):
+        strokes = [{"type": kind, "value": " " if key == "Space" else key} for kind in ("keyDown", "keyUp")]
+        self._call(
+            "input.performActions",
+            context=self._context,
+            actions=[{"type": "key", "id": "keys", "actions": strokes}],
+        )
+
+
+@pytest.fixture
+def firefox(require, tmp_path):
+    """`firefox(address)` gives a `Sitter` at a real Firefox."""
+    program = require(shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox")
+    command = [program, "--headless", "--no-remote", "--profile", tmp_path, "--remote-debugging-port", "0"]
+    with ExitStack() as running:
+        process = running.enter_context(
+            subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
+        )
+        running.callback(process.terminate)
+        port = next(found[0] for line in process.stderr if (found := re.search(r"ws://\S+", line)))
+        socket = running.enter_context(connect(f"{port}/session", proxy=None, ping_interval=None))
+        yield lambda address: Sitter(FirefoxPage(socket, address))
 
 
 class Command:

@@ -11,8 +11,13 @@ function button([key, label], text) {
   return element("button", "button", element("kbd", "", keyName(key, text)), written("span", "", label));
 }
 
-function labelRow(labels) {
-  return element("div", "labels", ...labels.map((label) => written("span", "", label)));
+function labelled(kind, control, labels, points) {
+  const row = element("div", "labels", ...labels.map((label) => written("span", "", label)));
+  row.classList.toggle("sparse", labels.length < points.length);
+  const whole = element("div", kind, control, row);
+  whole.style.setProperty("--points", points.length);
+  whole.style.setProperty("--labels", Math.max(labels.length, 2));
+  return whole;
 }
 
 function buttons({ buttons: all = [], answer, pictures }, { text }) {
@@ -36,10 +41,7 @@ function scale({ scale: { points, labels } }) {
     answer: () => ({ option }),
   }));
   const row = element("div", "points", ...targets.map((target) => target.element));
-  const whole = element("div", "scale", row, labelRow(labels));
-  whole.style.setProperty("--points", points.length);
-  whole.style.setProperty("--labels", Math.max(labels.length, 2));
-  return { element: whole, targets };
+  return { element: labelled("scale", row, labels, points), targets };
 }
 
 /** The button that confirms is only outlined for as long as it would do nothing. */
@@ -83,10 +85,8 @@ function slider(screen, { text, onSlide }) {
   track.addEventListener("lostpointercapture", () => (isHeld = false));
   if (start !== null) move(start);
   const ends = labels.length ? labels : [points[0], points[last]].map(minus);
-  const whole = element("div", "slider", track, labelRow(ends));
-  whole.style.setProperty("--labels", ends.length);
   return {
-    element: element("div", "confirmed", whole, target.element),
+    element: element("div", "confirmed", labelled("slider", track, ends, points), target.element),
     targets: [target],
     open: () => (isOpen = true),
     press(keys) {
