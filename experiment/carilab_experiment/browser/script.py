@@ -74,7 +74,7 @@ class Scriptwriter:
         return self._counters.setdefault(name, len(self._counters))
 
     def _guard(self, guard: Guard | None) -> Json | None:
-        return guard and vars(guard) | {"counter": self._counter(guard.counter)}
+        return vars(guard) | {"counter": self._counter(guard.counter)} if guard else None
 
     def _stage(self, stage: Stage) -> Json:
         pictures = self._pictures(stage.pictures)

@@ -158,7 +158,7 @@ def player(chromium):
 
 
 class FirefoxPage:
-    """As much of a page as a `Sitter` needs, through WebDriver BiDi. Playwright drives only a Firefox of its own."""
+    """What a `Sitter` needs of a page, by WebDriver BiDi. Playwright drives only a Firefox of its own."""
 
     def __init__(self, socket, address):
         self._socket, self.keyboard = socket, self

@@ -1,4 +1,4 @@
-"""The player's interpreter and the runner show the same screens, whatever is answered and wherever it stops."""
+"""The player's interpreter and the runner show the same screens, whatever is answered, resumed or not."""
 
 import json
 import random

@@ -17,13 +17,15 @@ PRESENT = """async ({ screen, frame, missed, press }) => {
   presenter.show(screen).then((given) => (answer = given));
   const seen = () => {
     const layer = document.querySelector(".screen.shown .layer.shown");
-    return layer ? (layer.querySelector("[title]")?.title ?? (layer.querySelector(".cross") ? "cross" : "empty")) : "";
+    if (!layer) return "";
+    return layer.querySelector("[title]")?.title ?? (layer.querySelector(".cross") ? "cross" : "empty");
   };
   while (!answer && refresh < 2000) {
     await new Promise((resolve) => setTimeout(resolve));
     const since = painted.indexOf("face");
     const isLate = missed && since >= 0 && painted.length - since === missed.after;
-    for (let extra = 0; isLate && extra < missed.frames; extra += 1) painted.push(painted.at(-1)), (refresh += 1);
+    if (isLate) painted.push(...Array(missed.frames).fill(painted.at(-1)));
+    if (isLate) refresh += missed.frames;
     if (press && since >= 0 && painted.length - since === press.handled_after) {
       const event = new KeyboardEvent("keydown", { key: "n" });
       dispatchEvent(Object.defineProperty(event, "timeStamp", { value: (101 + since) * frame + press.ms }));
