@@ -1,13 +1,11 @@
 """Photos: finding them in a folder, and decoding them to upright sRGB."""
 
-import io
 import os
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import PIL.Image
@@ -16,12 +14,15 @@ from PIL.Image import Transpose
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.files import is_hidden
 from carilab_stimuli.arrays import Image
+from carilab_stimuli.io.photo_formats import (
+    UNREADABLE_SUFFIXES,
+    USUAL_SUFFIXES,
+    is_animation,
+    is_photo_suffix,
+    open_image,
+)
+from carilab_stimuli.io.srgb import NoWhiteError, as_srgb
 
-if TYPE_CHECKING:
-    from PIL.ImageCms import ImageCmsTransform
-
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
-OTHER_SUFFIXES = (".heic", ".heif", ".avif", ".bmp")
 MAX_MEGAPIXELS = 120
 MAX_PHOTOS = 20_000
 
@@ -37,6 +38,8 @@ _TURNS = {
 }
 _SIDEWAYS = {_TURNS[orientation] for orientation in (5, 6, 7, 8)}
 _ENDINGS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
+_DAMAGE = (OSError, ValueError, SyntaxError, TypeError, EOFError, RuntimeError, LookupError, struct.error)
+"""What the many decoders raise for a damaged file."""
 
 # Pillow starts to warn below MAX_MEGAPIXELS, which is enforced here with a message of its own.
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
@@ -53,24 +56,30 @@ def visible_files(folder: Path) -> list[Path]:
 
 
 def find_photos(folder: Path) -> list[Path]:
-    """Photos of a kind that can't be read are listed too, to be refused, unless they have been converted."""
-    files = visible_files(folder)
-    readable = {path.stem for path in files if path.suffix.lower() in PHOTO_SUFFIXES}
-    photos = [
-        path
-        for path in files
-        if path.suffix.lower() in PHOTO_SUFFIXES + OTHER_SUFFIXES * (path.stem not in readable)
+    """Of photos with one name, those in the most usual format. Unreadable kinds are listed, to be refused."""
+    files = [
+        path for path in visible_files(folder) if is_photo_suffix(path.suffix) and not is_animation(path)
     ]
+    best = {path.stem.casefold(): _rarity(path) for path in sorted(files, key=_rarity, reverse=True)}
+    photos = [path for path in files if _rarity(path) == best[path.stem.casefold()]]
     if len(photos) > MAX_PHOTOS:
         raise CarilabError(f"{folder}: holds more than the limit of {MAX_PHOTOS:,} photos. Use fewer.")
     return photos
 
 
+def _rarity(path: Path) -> int:
+    suffix = path.suffix.lower()
+    return 0 if suffix in USUAL_SUFFIXES else 2 if suffix in UNREADABLE_SUFFIXES else 1
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[PIL.Image.Image]:
     too_large = f"{path}: is larger than the limit of {MAX_MEGAPIXELS} megapixels. Shrink it."
+    export = "Export it as a JPEG or PNG, which may lie beside it."
+    if path.suffix.lower() in UNREADABLE_SUFFIXES:
+        raise CarilabError(f"{path}: carilab cannot read {path.suffix} photos. {export}")
     try:
-        with PIL.Image.open(path, formats=("JPEG", "PNG", "TIFF", "WEBP")) as photo:
+        with open_image(path) as photo:
             if photo.width * photo.height > MAX_MEGAPIXELS * 1e6:
                 raise CarilabError(too_large)
             yield photo
@@ -78,19 +87,34 @@ def _opened(path: Path) -> Iterator[PIL.Image.Image]:
         raise CarilabError(too_large) from error
     except PIL.UnidentifiedImageError as error:
         raise CarilabError(
-            f"{path}: is not a JPEG, PNG, TIFF or WebP photo, or is broken. Export it again as one of these."
+            f"{path}: is not a photo that can be read, or is broken. Export it again as a JPEG or PNG."
+        ) from error
+    except NoWhiteError as error:
+        raise CarilabError(
+            f"{path}: {error}, so its white is unknown. Export it as an 8-bit JPEG or PNG."
         ) from error
     except (FileNotFoundError, PermissionError) as error:
         raise CarilabError(f"{path}: cannot be read ({error.strerror}). Check the name.") from error
-    except (OSError, ValueError, SyntaxError, TypeError, EOFError) as error:
-        raise CarilabError(f"{path}: is a broken image ({error}). Copy or export it again.") from error
+    except _DAMAGE as error:
+        raise CarilabError(
+            f"{path}: is a broken image ({str(error).strip()}). Copy or export it again."
+        ) from error
 
 
 def _turn(photo: PIL.Image.Image) -> Transpose | None:
-    if photo.format == "TIFF":  # Pillow turns these upright itself.
+    if photo.format in ("TIFF", "HEIF"):  # Their decoders turn these upright.
         return None
     # The PNG class would decode every pixel in search of EXIF after them, which browsers ignore too.
     return _TURNS.get(PIL.Image.Image.getexif(photo).get(_ORIENTATION_TAG, 1))
+
+
+def is_picture(path: Path) -> bool:
+    """Whether a file holds a picture, whatever it is called."""
+    try:
+        with _opened(path):
+            return True
+    except CarilabError:
+        return False
 
 
 def photo_size(path: Path) -> tuple[int, int]:
@@ -110,41 +134,6 @@ def checked_size(path: Path) -> tuple[int, int]:
     return photo_size(path)
 
 
-@lru_cache(maxsize=16)
-def _to_srgb(profile: bytes, mode: str) -> "ImageCmsTransform | None":
-    from PIL import ImageCms
-
-    try:
-        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        if (source.profile.profile_description or "").startswith("sRGB IEC61966"):
-            return None
-        # Without its cache of the last pixel, one transform can serve several threads.
-        srgb = ImageCms.createProfile("sRGB")
-        return ImageCms.buildTransform(source, srgb, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
-    except (OSError, ImageCms.PyCMSError):
-        # Viewers also pass over a profile that is damaged or was left behind by a change of mode.
-        return None
-
-
-def _as_srgb(photo: PIL.Image.Image) -> PIL.Image.Image:
-    profile = photo.info.get("icc_profile")
-    if photo.mode == "F":
-        raise ValueError("floating-point pixels have no fixed white")
-    if photo.mode.startswith("I"):
-        photo = PIL.Image.fromarray((np.asarray(photo).clip(0, 65535) / 257).round().astype(np.uint8))
-    alpha = None
-    if photo.has_transparency_data:
-        photo = photo.convert("LA" if photo.mode in ("L", "LA") else "RGBA")
-        alpha, photo = photo.getchannel("A"), photo.convert(photo.mode[:-1])
-    if photo.mode not in ("RGB", "L", "CMYK"):
-        photo = photo.convert("RGB")
-    if profile and (transform := _to_srgb(profile, photo.mode)):
-        photo = transform.apply(photo)
-    elif photo.mode != "RGB":
-        photo = photo.convert("RGB")
-    return PIL.Image.composite(photo, PIL.Image.new("RGB", photo.size, "white"), alpha) if alpha else photo
-
-
 def read_photo(path: Path, reduction: int = 1) -> Image:
     """The upright sRGB photo, averaged over blocks of `reduction` (1, 2, 4 or 8) pixels a side.
 
@@ -157,9 +146,14 @@ def read_photo(path: Path, reduction: int = 1) -> Image:
         step = reduction
         while step > 1 and (min(width, height) < 8 * step or (turn is not None and (width | height) % step)):
             step //= 2
-        if step > 1 and photo.draft(None, (width // step, height // step)):
+        # Only a JPEG's draft is a block average. That of a HEIC is its thumbnail.
+        if (
+            step > 1
+            and photo.format in ("JPEG", "MPO")
+            and photo.draft(None, (width // step, height // step))
+        ):
             reduction //= step
-        upright = _as_srgb(photo)
+        upright = as_srgb(photo)
         if turn is not None:
             upright = upright.transpose(turn)
         return np.asarray(upright.reduce(reduction) if reduction > 1 else upright)

@@ -18,7 +18,10 @@ from carilab_stimuli.io.landmark_files.sources import (
     name_key,
     read_list,
 )
+from carilab_stimuli.io.passed_over import note_folder, note_landmarks
 from carilab_stimuli.io.photos import MAX_PHOTOS, checked_size, find_photos
+
+TABLE_FORMS = "A table needs a row per photo (photo,x0,y0,x1,y1,...) or a row per point (photo,point,x,y)."
 
 Listing = dict[Path, list[tuple[Path, Record]]]
 """Photos, each with its records in the landmark files that were named as sources."""
@@ -45,7 +48,9 @@ def _photos_of(source: Path) -> Listing:
     if source.is_dir():
         if photos := find_photos(source):
             return {photo: [] for photo in photos}
-        raise CarilabError(f"{source}: holds no JPEG, PNG, TIFF or WebP photo. Subfolders are not searched.")
+        raise CarilabError(
+            f"{source}: holds no photo. Subfolders are not searched: name the one that has them."
+        )
     if not source.exists():
         raise CarilabError(f"{source}: does not exist. Check the name.")
     if source.suffix.lower() not in LIST_SUFFIXES:
@@ -61,9 +66,7 @@ def _photos_of(source: Path) -> Listing:
         photo = source.parent / (name if spelling.startswith("/") or ":" in spelling else spelling)
         listing[photo if photo.is_file() else beside.get(name_key(name), photo)].append((source, record))
     if not listing:
-        raise CarilabError(
-            f"{source}: holds no landmarks. See docs/landmarks.md for the forms that are read."
-        )
+        raise CarilabError(f"{source}: holds no landmarks. {TABLE_FORMS}")
     return listing
 
 
@@ -79,7 +82,10 @@ def _choose(listing: Listing, names: Sequence[str]) -> tuple[Listing, list[str]]
 
 
 def survey(sources: Sequence[Path], names: Sequence[str] | None = None) -> tuple[list[Entry], list[str]]:
-    """The photos of `sources` with any landmarks that they have, and what is wrong with the rest."""
+    """The photos of `sources` with any landmarks that they have, and what is wrong with the rest.
+
+    Whatever else in their folders looks like a photo or landmarks is named in a note.
+    """
     listing: Listing = {}
     faults = []
     for source in sources:
@@ -108,10 +114,13 @@ def survey(sources: Sequence[Path], names: Sequence[str] | None = None) -> tuple
             size, folder = checked_size(photo), folder_of(photo.parent)
             landmarks = folder.own(photo)
             if listing[photo] and not (landmarks and landmarks.note.origin != "given"):
-                landmarks = from_records(photo, size[1], listing[photo])
-            entries.append(Entry(photo, size, landmarks or folder.listed(photo, size[1])))
+                landmarks = from_records(photo, size, listing[photo])
+            entries.append(Entry(photo, size, landmarks or folder.listed(photo, size)))
         except CarilabError as error:
             faults.append(str(error))
+    for source in filter(Path.is_dir, sources):
+        note_folder(source, searched=sources)
+        note_landmarks(folder_of(source))
     return entries, list(dict.fromkeys(faults))
 
 
@@ -140,7 +149,7 @@ def faces_of(entries: Sequence[Entry], faults: Sequence[str]) -> list[Face]:
         faults = [*faults, *bare, *landmark_faults(faces), *broken_photos([e.photo for e in entries])]
     remedy = (
         "Place missing landmarks with `carilab landmarks auto PHOTOS --like FACES`, or put a .tem, .pts, "
-        ".tps, imglab .xml or .csv file beside the photos."
+        f".asf, .tps, imglab .xml or .csv file beside the photos. {TABLE_FORMS}"
     )
     refuse("These faces cannot be used:", faults, remedy if bare else "")
     return faces

@@ -9,6 +9,8 @@ from carilab_protocols.errors import CarilabError, suggest
 from carilab_stimuli.embedded import faces_folder
 from carilab_stimuli.io.face import Face
 from carilab_stimuli.io.landmark_files.sources import name_key
+from carilab_stimuli.io.passed_over import note
+from carilab_stimuli.io.photos import find_photos
 from carilab_stimuli.io.reading import read_by_folder
 from carilab_stimuli.io.table import PERSON, Attributes, FacesTable, plain_value
 
@@ -27,6 +29,7 @@ class Selector:
         self.named: dict[str, Sequence[Face]] = {}
         """Selections that a caller has made already."""
         self._read, self._with = cache(lambda paths: tuple(read_by_folder(paths))), cache(self._photos_with)
+        self._note_unlisted = cache(lambda: _note_unlisted(self.table))
 
     def __call__(self, selection: str, face: Face | None = None) -> tuple[Face, ...]:
         if selection in self.named:
@@ -46,6 +49,7 @@ class Selector:
                 if len(terms[0]) == len(terms) == 1
                 else error
             ) from error
+        self._note_unlisted()
         photos = self._with(tuple(wanted.items()))
         if face and [PERSON] in terms:
             photos = tuple(photo for photo in photos if photo != face.photo.resolve())
@@ -92,6 +96,14 @@ class Selector:
             for photo, row in self.table.rows.items()
             if all(plain_value(row.get(column, "")) in values for column, values in wanted)
         )
+
+
+def _note_unlisted(table: FacesTable) -> None:
+    """No selection by columns can take these."""
+    for folder in dict.fromkeys(photo.parent for photo in table.rows):
+        unlisted = [photo.name for photo in find_photos(folder) if photo.resolve() not in table.rows]
+        note(folder, "photos that the faces table does not list, and so no group takes", unlisted)
+    note(table.files[0], "rows whose photo was not found", table.lost)
 
 
 def _exists(path: Path) -> bool:

@@ -14,6 +14,8 @@ from carilab_protocols.errors import CarilabError
 from carilab_protocols.schema.conditions import VERIDICAL
 from carilab_protocols.schema.stimuli import EMBEDDED
 from carilab_stimuli.embedded import EASILY_TOLD_APART, EMBEDDED_FACES, faces_folder
+from carilab_stimuli.io.landmark_files.sources import name_key
+from carilab_stimuli.io.passed_over import note, note_folder
 from carilab_stimuli.io.photos import find_photos, photo_size
 from carilab_stimuli.io.reading import read_faces
 from carilab_stimuli.io.table import NAME, PERSON, FacesTable, find_tables, read_tables
@@ -76,6 +78,12 @@ def cast_pictures(study: Path, folder: Path, targets: Targets, table: Path | Non
         raise CarilabError(f"{folder}: needs a subfolder of pictures for each of at least two conditions.")
     first = folders.get(VERIDICAL) or next(iter(folders.values()))
     photos = {photo.stem.strip(): photo for photo in find_photos(first)}
+    note(folder, "pictures that lie in no condition's subfolder", [one.name for one in find_photos(folder)])
+    known = set(map(name_key, photos))
+    for path in subfolders:
+        note_folder(path)
+        spare = [one.name for one in find_photos(path) if name_key(one.stem) not in known]
+        note(path, f"pictures that have no namesake in {first.name}", spare)
     if practice and VERIDICAL not in folders:
         raise CarilabError(
             f"{folder}: this protocol shows the true faces too. Put them in a subfolder `veridical`."

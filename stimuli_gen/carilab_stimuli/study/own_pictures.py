@@ -15,6 +15,7 @@ from carilab_protocols.study import Study
 from carilab_stimuli.arrays import Image, Matrix
 from carilab_stimuli.embedded import faces_folder
 from carilab_stimuli.io.landmark_files.sources import name_key
+from carilab_stimuli.io.passed_over import note, note_folder
 from carilab_stimuli.io.photos import find_photos, photo_size, read_photo
 from carilab_stimuli.io.picture_files import Picture
 from carilab_stimuli.parallel import in_parallel
@@ -52,6 +53,13 @@ class OwnPictures:
             "These pictures cannot be used:", dict.fromkeys(faults), "Each folder needs one for every target."
         )
         self._refuse_one_picture_as_two()
+        wanted = set(map(name_key, self.files))
+        for folder in dict.fromkeys(folders.values()):
+            note_folder(folder, searched=list(folders.values()))
+            spare = [
+                file.name for name, files in listing(folder).items() if name not in wanted for file in files
+            ]
+            note(folder, "pictures of faces that the study does not name", spare)
 
     def tone(self) -> Tone | None:
         """The average of all, if they are to be equal."""

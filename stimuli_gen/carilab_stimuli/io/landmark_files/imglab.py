@@ -1,10 +1,11 @@
 """The XML format of dlib's imglab."""
 
 import re
-from xml.etree.ElementTree import Element
+from typing import NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 import numpy as np
-from defusedxml import DefusedXmlException, ElementTree
 
 from carilab_stimuli.io.landmark_files.numbers import MAX_POINTS, FormatError, coordinate, quoted
 from carilab_stimuli.io.landmark_files.record import Record
@@ -14,12 +15,7 @@ def parse_imglab(text: str) -> list[Record]:
     """A record per image that has a box with parts. XML of another kind has none."""
     if "<dataset" not in text:
         return []
-    try:
-        dataset = ElementTree.fromstring(text.lstrip("\ufeff \t\r\n"))
-    except DefusedXmlException as error:
-        raise FormatError("it declares XML entities, which imglab never does") from error
-    except (ElementTree.ParseError, ValueError) as error:
-        raise FormatError(f"its XML is damaged ({error})") from error
+    dataset = _tree(text.lstrip("\ufeff \t\r\n"))
     marked = []
     for image in dataset.iterfind("images/image"):
         boxes = [box for box in image.iterfind("box[part]") if box.get("ignore") != "1"]
@@ -30,6 +26,22 @@ def parse_imglab(text: str) -> list[Record]:
         raise FormatError(f"it names more than the limit of {MAX_POINTS:,} parts")
     order = sorted(names, key=lambda name: (_natural(name), name))
     return [_record(photo, boxes, order) for photo, boxes in marked]
+
+
+def _tree(text: str) -> Element:
+    """The elements and their attributes. Entities, by which XML can swell or fetch files, are refused."""
+
+    def refuse_entity(*_: object) -> NoReturn:
+        raise FormatError("it declares XML entities, which imglab never does")
+
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.EntityDeclHandler = refuse_entity
+    try:
+        parser.Parse(text, True)
+    except (expat.ExpatError, UnicodeError) as error:
+        raise FormatError(f"its XML is damaged ({error})") from error
+    return builder.close()
 
 
 def _natural(name: str) -> str:

@@ -1,5 +1,6 @@
 """Coordinates as people's files spell them, for all the landmark formats."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ from carilab_stimuli.arrays import Points
 
 MAX_POINTS = 2_000
 MAX_COORDINATE = 1e6
+_COMMENT = re.compile(r"(?:^|(?<=[\r\n]))([^#=\r\n]*)#[^\r\n]*")
 
 Row = tuple[int, str]
 """A line's number, from 1, and its text."""
@@ -17,8 +19,13 @@ class FormatError(ValueError):
     """What is wrong in a landmark file. The reader adds the file's name."""
 
 
+def without_comments(text: str) -> str:
+    """`#` starts a comment, except in a field such as `IMAGE=face #1.jpg`."""
+    return _COMMENT.sub(r"\1", text) if "#" in text else text
+
+
 def filled_rows(text: str) -> list[Row]:
-    rows = enumerate(text.lstrip("\ufeff").splitlines(), 1)
+    rows = enumerate(without_comments(text.lstrip("\ufeff")).splitlines(), 1)
     return [(number, row) for number, raw in rows if (row := raw.strip())]
 
 
@@ -44,6 +51,14 @@ def coordinate(word: str, place: str) -> float:
     if not abs(value) <= MAX_COORDINATE:
         raise FormatError(f"{place} should hold a position in pixels, but holds {quoted(word)}")
     return value
+
+
+def is_number(word: str) -> bool:
+    try:
+        coordinate(word, "")
+    except FormatError:
+        return False
+    return True
 
 
 def points_of(rows: Sequence[Row], expected: int) -> Points:

@@ -1,12 +1,18 @@
 """The `.pts` format of iBUG."""
 
 from carilab_stimuli.arrays import Points
-from carilab_stimuli.io.landmark_files.numbers import FormatError, count, filled_rows, points_of
+from carilab_stimuli.io.landmark_files.numbers import (
+    FormatError,
+    count,
+    filled_rows,
+    points_of,
+    without_comments,
+)
 
 
 def parse_pts(text: str) -> Points:
     """The points, moved from the format's top left pixel of (1, 1) to (0, 0)."""
-    head, brace, rest = text.partition("{")
+    head, brace, rest = without_comments(text).partition("{")
     body, closing, _ = rest.partition("}")
     if not (brace and closing):
         raise FormatError("its points should stand between { and }")

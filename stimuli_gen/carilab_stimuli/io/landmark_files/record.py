@@ -2,7 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from carilab_stimuli.arrays import Points
+
+LARGEST_SHARE = 1.5
+"""Of a photo's width or height: a crop may cut off the chin. No face is this few pixels large."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,3 +18,19 @@ class Record:
     y_runs_up: bool = False
     fault: str = ""
     """Why this record can't be used, though the rest of its file can."""
+
+    def in_pixels(self, size: tuple[int, int]) -> Points:
+        """The points on a photo of `size`, with y running down from its top."""
+        if not len(self.points):
+            return self.points
+        # To plot a face upright, R's packages negate y. No other convention puts most points below 0.
+        if np.quantile(self.points[:, 1], 0.75) < 0:
+            return self.points * (1, -1)
+        if self.y_runs_up:
+            return self.points * (1, -1) + (0, size[1])
+        return self.points * size if are_shares(self.points) else self.points
+
+
+def are_shares(points: Points) -> bool:
+    """Whether they are shares of the width and height. Aligned shapes are as small, but lie around 0."""
+    return bool(np.abs(points).max() <= LARGEST_SHARE and (np.quantile(points, 0.25, axis=0) > 0).all())

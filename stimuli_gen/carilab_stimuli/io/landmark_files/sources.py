@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
@@ -13,15 +13,19 @@ import numpy as np
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.files import read_text
 from carilab_stimuli.arrays import Lines, Points
+from carilab_stimuli.io.landmark_files.asf import parse_asf
 from carilab_stimuli.io.landmark_files.numbers import FormatError
 from carilab_stimuli.io.landmark_files.origin import NOTE_SUFFIX, Note, read_note
 from carilab_stimuli.io.landmark_files.pts import parse_pts
 from carilab_stimuli.io.landmark_files.record import Record
 from carilab_stimuli.io.landmark_files.tem import parse_tem
 from carilab_stimuli.io.landmark_files.tps import parse_tps
-from carilab_stimuli.io.photos import PHOTO_SUFFIXES, visible_files
+from carilab_stimuli.io.photo_formats import is_photo_suffix
+from carilab_stimuli.io.photos import photo_size, visible_files
 
-LIST_SUFFIXES = (".tps", ".xml", ".csv")
+OWN_SUFFIXES = (".tem", ".pts", ".asf")
+"""Formats with a file for each photo, in the order in which they are taken."""
+LIST_SUFFIXES = (".tps", ".xml", ".csv", ".tsv", ".txt")
 """Formats in which one file can cover many photos."""
 MAX_FILE_MEGABYTES = 1
 MAX_LIST_MEGABYTES = 200
@@ -42,7 +46,7 @@ def name_key(name: str) -> str:
 
 def listed_stem(spelling: str) -> str:
     name = PureWindowsPath(spelling)
-    return name.stem if name.suffix.lower() in PHOTO_SUFFIXES else name.name
+    return name.stem if is_photo_suffix(name.suffix) else name.name
 
 
 @contextmanager
@@ -54,7 +58,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def read_list(path: Path) -> list[Record]:
-    """The records of a `.tps`, imglab or CSV file."""
+    """The records of a `.tps`, imglab, CSV or text file."""
     text = read_text(path, MAX_LIST_MEGABYTES)
     with _reading(path):
         if path.suffix.lower() == ".tps":
@@ -68,14 +72,13 @@ def read_list(path: Path) -> list[Record]:
         return parse_csv(text, path)
 
 
-def from_records(photo: Path, height: int, records: list[tuple[Path, Record]]) -> Landmarks:
+def from_records(photo: Path, size: tuple[int, int], records: list[tuple[Path, Record]]) -> Landmarks:
     """The landmarks on which all the records of a photo agree."""
     found = []
     for file, record in records:
         if record.fault:
             raise CarilabError(f"{file}, on {photo.name}: {record.fault}. Mend the file.")
-        points = record.points * (1, -1) + (0, height) if record.y_runs_up else record.points
-        found.append(Landmarks(file, points))
+        found.append(Landmarks(file, record.in_pixels(size)))
     first = found[0]
     for other in found[1:]:
         if other.points.shape != first.points.shape or np.abs(other.points - first.points).max(initial=0) > 1:
@@ -88,13 +91,14 @@ class Folder:
     """The landmark files of one folder, which is listed once."""
 
     def __init__(self, folder: Path) -> None:
-        self._files = {name_key(path.name): path for path in visible_files(folder)}
+        self.path, self.files = folder, visible_files(folder)
+        self._by_name = {name_key(path.name): path for path in self.files}
 
     def beside(self, photo: Path, suffix: str) -> Path | None:
-        return self._files.get(name_key(photo.stem + suffix))
+        return self._by_name.get(name_key(photo.stem + suffix))
 
     def own(self, photo: Path) -> Landmarks | None:
-        """The landmarks in the photo's `.tem`, which is what the editor saves, or else in its `.pts`."""
+        """The landmarks in the photo's `.tem`, which the editor saves, or else in its `.pts` or `.asf`."""
         if file := self.beside(photo, ".tem"):
             with _reading(file):
                 points, lines = parse_tem(read_text(file, MAX_FILE_MEGABYTES))
@@ -103,30 +107,43 @@ class Folder:
         if file := self.beside(photo, ".pts"):
             with _reading(file):
                 return Landmarks(file, parse_pts(read_text(file, MAX_FILE_MEGABYTES)))
+        if file := self.beside(photo, ".asf"):
+            with _reading(file):
+                points, lines = parse_asf(read_text(file, MAX_FILE_MEGABYTES))
+            return Landmarks(file, Record("", points).in_pixels(photo_size(photo)), lines)
         return None
 
-    def listed(self, photo: Path, height: int) -> Landmarks | None:
-        """The landmarks that a `.tps`, imglab or CSV file of this folder gives the photo."""
-        records, unreadable = self._lists
+    def listed(self, photo: Path, size: tuple[int, int]) -> Landmarks | None:
+        """The landmarks that a `.tps`, imglab, CSV or text file of this folder gives the photo."""
+        records, unreadable = self.lists
         if mine := records.get(name_key(photo.stem)):
-            return from_records(photo, height, mine)
-        if unreadable:
-            raise CarilabError("\n".join(unreadable))
+            return from_records(photo, size, mine)
+        # A file named after another photo says nothing of this one.
+        others = self._stems - {name_key(photo.stem)} if unreadable else set()
+        if faults := [fault for file, fault in unreadable.items() if name_key(file.stem) not in others]:
+            raise CarilabError("\n".join(faults))
         return None
 
     @cached_property
-    def _lists(self) -> tuple[dict[str, list[tuple[Path, Record]]], list[str]]:
-        stems = {name_key(p.stem) for p in self._files.values() if p.suffix.lower() in PHOTO_SUFFIXES}
-        records, unreadable = defaultdict(list), []
-        for file in self._files.values():
+    def _stems(self) -> set[str]:
+        return {name_key(path.stem) for path in self.files if is_photo_suffix(path.suffix)}
+
+    @cached_property
+    def lists(self) -> tuple[dict[str, list[tuple[Path, Record]]], dict[Path, str]]:
+        """The records of each photo, by the `name_key` of its stem; and why some files cannot be read."""
+        records, unreadable = defaultdict(list), {}
+        for file in self.files:
             try:
                 found = read_list(file) if file.suffix.lower() in LIST_SUFFIXES else []
             except CarilabError as error:
-                unreadable.append(str(error))
+                unreadable[file] = str(error)
                 continue
-            for record in found:
-                stem = name_key(listed_stem(record.photo))
-                # A file named after a photo, with one record that names no other, is about that photo.
-                alone = len(found) == 1 and stem not in stems
-                records[name_key(file.stem) if alone else stem].append((file, record))
+            stems = [name_key(listed_stem(record.photo)) for record in found]
+            # A file named after a photo, whose records name no other, is about that photo.
+            if name_key(file.stem) in self._stems and self._stems.isdisjoint(stems):
+                stems = [name_key(file.stem)] * len(found)
+                if found[1:]:
+                    found = [replace(found[0], fault=f"it holds {len(found)} faces; keep the row of one")]
+            for stem, record in zip(stems, found, strict=False):
+                records[stem].append((file, record))
         return records, unreadable

@@ -1,14 +1,15 @@
 """Landmarks in a CSV file: a row per photo (`x0,y0,x1,...`), or a row per point (`x,y`)."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from carilab_protocols.tables import find_header, rows_below
-from carilab_stimuli.io.landmark_files.numbers import MAX_POINTS, FormatError, coordinate, quoted
+from carilab_stimuli.io.landmark_files.headerless import with_header
+from carilab_stimuli.io.landmark_files.numbers import MAX_POINTS, FormatError, coordinate, is_number, quoted
 from carilab_stimuli.io.landmark_files.record import Record
 
 PHOTO_COLUMNS = (
@@ -16,22 +17,55 @@ PHOTO_COLUMNS = (
     *("picture", "face", "name", "image_id", "id"),
 )
 POINT_COLUMNS = ("point", "landmark", "index", "point_id", "landmark_id", "point_index", "lm", "n", "i")
-_NUMBERED = re.compile(r"([xy])[ _.]?(\d{1,6})|(?:[a-z]*[ _.]?)(\d{1,6})[ _.]?([xy])")
+_NUMBERED = re.compile(r"([xy])[ _.]?(\d{1,6})|([a-z]*)[ _.]?(\d{1,6})[ _.]?([xy])")
 
 Rows = Iterable[tuple[int, list[str]]]
 
 
 def parse_csv(text: str, path: Path) -> list[Record]:
     """A record per photo. A table of something else has none."""
-    header = find_header(text, lambda columns: {"x", "y"} <= set(columns) or len(_numbered(columns)) > 3)
-    if header is None:
+    header = find_header(text, lambda columns: _has_points(list(map(_plain, columns))))
+    if header:
+        columns, rows = _pixel_columns(header.titles), rows_below(header, text, path)
+    elif table := with_header(text):
+        columns, rows = table
+    else:
         return []
-    columns = [column.replace(" ", "_") for column in header.columns]
-    rows = _padded(rows_below(header, text, path), len(columns))
-    photo = _first_of(PHOTO_COLUMNS, columns)
-    if {"x", "y"} <= set(columns) and len(_numbered(columns)) <= 3:
+    rows = _padded((row for row in rows if not _is_comment(row[1])), len(columns))
+    photo = _photo_column(columns)
+    if len(_numbered(columns)) <= 3:
         return _row_per_point(rows, columns, photo)
     return _row_per_photo(rows, columns, photo)
+
+
+def _plain(title: str) -> str:
+    """NumPy writes a header as a comment."""
+    return title.strip("# \t").lower().replace(" ", "_")
+
+
+def _has_points(columns: Sequence[str]) -> bool:
+    return {"x", "y"} <= set(columns) or len(_numbered(columns)) > 3
+
+
+def _pixel_columns(titles: Sequence[str]) -> list[str]:
+    """OpenFace has `x_0` in pixels, and `X_0` in millimetres. The latter are left without a name."""
+    typed = {title.strip() for title in titles}
+    return [
+        "" if title.isupper() and title.lower() in typed else _plain(title)
+        for title in map(str.strip, titles)
+    ]
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and sum(map(is_number, cells)) < 2
+
+
+def _photo_column(columns: list[str]) -> int | None:
+    # OpenFace writes a file for each photo, and its first column only counts faces or frames.
+    is_openface = "confidence" in columns and columns[0] in ("face", "frame")
+    photo = _first_of([name for name in PHOTO_COLUMNS if not (is_openface and name == "face")], columns)
+    places = [position for *_, position in _numbered(columns)]
+    return 0 if photo is None and not is_openface and len(places) > 3 and 0 not in places else photo
 
 
 def _first_of(names: Sequence[str], columns: list[str]) -> int | None:
@@ -39,9 +73,13 @@ def _first_of(names: Sequence[str], columns: list[str]) -> int | None:
 
 
 def _numbered(columns: Sequence[str]) -> list[tuple[int, str, int]]:
-    """The point, axis and position of each column such as x12, x_12 or p12_x."""
-    matches = ((_NUMBERED.fullmatch(column), position) for position, column in enumerate(columns))
-    return sorted((int(m[2] or m[3]), m[1] or m[4], position) for m, position in matches if m)
+    """The point, axis and position of each column such as x12, x_12 or p12_x.
+
+    Of several such families only the largest counts: `gaze_0_x` is no landmark.
+    """
+    found = [(m, position) for position, column in enumerate(columns) if (m := _NUMBERED.fullmatch(column))]
+    largest = [family for family, _ in Counter(m[3] for m, _ in found).most_common(1)]
+    return sorted((int(m[2] or m[4]), m[1] or m[5], position) for m, position in found if m[3] in largest)
 
 
 def _padded(rows: Rows, width: int) -> Rows:
@@ -60,12 +98,13 @@ def _row_per_photo(rows: Rows, columns: list[str], photo: int | None) -> list[Re
     for (point, axis), found in zip(expected, [*numbered, ()], strict=False):
         if found[:2] != (point, axis):
             raise FormatError(f"its header should have each column once, but fails at {axis}{point}")
-    if photo is None and numbered and all(position > 0 for *_, position in numbered):
-        photo = 0
+    success = _first_of(["success"], columns)
     records = []
     for line, cells in rows:
         name = "" if photo is None else cells[photo]
         try:
+            if success is not None and cells[success] == "0":
+                raise FormatError(f"line {line} says that no face was found")
             values = [coordinate(cells[at], f"line {line}, column {columns[at]},") for *_, at in numbered]
             records.append(Record(name, np.reshape(values, (-1, 2))))
         except FormatError as error:

@@ -1,0 +1,100 @@
+"""Tables of landmarks without a header, whose columns are told from the numbers in them."""
+
+import csv
+from collections.abc import Iterator
+from itertools import dropwhile, islice
+
+import numpy as np
+
+from carilab_stimuli.arrays import Matrix
+from carilab_stimuli.io.landmark_files.numbers import FormatError, Row, coordinate, is_number
+
+FEWEST_POINTS = 3
+SAMPLE_ROWS = 200
+ADD_HEADER = "add a header such as photo,x0,y0,x1,y1"
+
+Cells = tuple[int, list[str]]
+"""A line's number, and its cells."""
+
+
+def with_header(text: str) -> tuple[list[str], Iterator[Cells]] | None:
+    """The columns that the table would have, and its rows. None if it is a table of something else."""
+    numbered = enumerate(text.splitlines(), 1)
+    lines = [(line, row.strip()) for line, row in numbered if row.strip(",; \t") and row.lstrip()[0] != "#"]
+    # Commas may be decimal commas, and spaces may lie in names, so these two come last.
+    for delimiter in ";\t, ":
+        sample = [cells for _, cells in islice(_rows(lines, delimiter), SAMPLE_ROWS)]
+        if sample and (columns := _columns(sample)):
+            return columns, _rows(lines, delimiter)
+    return None
+
+
+def _rows(lines: list[Row], delimiter: str) -> Iterator[Cells]:
+    """Without any title, or count of points, at the top."""
+    rows = ((line, _cells(row, delimiter)) for line, row in lines)
+    return dropwhile(lambda row: len(row[1]) < 2, rows)
+
+
+def _cells(row: str, delimiter: str) -> list[str]:
+    try:
+        cells = next(csv.reader([row.rstrip(delimiter)], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return [row]
+    return [cell.strip() for cell in cells]
+
+
+def _columns(sample: list[list[str]]) -> list[str] | None:
+    width = len(sample[0])
+    if not all(map(is_number, sample[0][1:])):
+        return None
+    whole = [cells for cells in sample if len(cells) == width and all(map(is_number, cells[1:]))]
+    if 2 * len(whole) <= len(sample):
+        return None
+    named = not all(is_number(cells[0]) for cells in whole)
+    values = np.array([[coordinate(cell, "") for cell in cells[named:]] for cells in whole])
+    if values.shape[1] >= 2 * FEWEST_POINTS:
+        if not named and width % 2 and not _has_depth(values):
+            named, values = True, values[:, 1:]  # The photos are called by numbers.
+        columns = _of_a_photo(values)
+    else:
+        columns = _of_a_point(values) if len(whole) >= FEWEST_POINTS else None
+    return ["photo", *columns] if columns and named else columns
+
+
+def _of_a_point(values: Matrix) -> list[str] | None:
+    counts = (
+        values.shape[1] > 2 and values[0, 0] in (0, 1) and (np.diff(values[:FEWEST_POINTS, 0]) == 1).all()
+    )
+    axes = values.shape[1] - counts
+    return [*(["point"] if counts else []), *"xyz"[:axes]] if axes in (2, 3) else None
+
+
+def _of_a_photo(values: Matrix) -> list[str]:
+    total = values.shape[1]
+    if _has_depth(values):
+        return [f"{axis}{point}" for point in range(total // 3) for axis in "xyz"]
+    if total % 2:
+        raise FormatError(f"its rows hold {total} numbers, which are no pairs of x and y; {ADD_HEADER}")
+    points = range(total // 2)
+    paired, apart = _oddness(values[:, ::2], values[:, 1::2]), _oddness(*np.hsplit(values, 2))
+    if (paired <= apart).all():
+        return [f"{axis}{point}" for point in points for axis in "xy"]
+    if (apart < paired).all():
+        return [f"{axis}{point}" for axis in "xy" for point in points]
+    raise FormatError(f"its rows could run x, y, x, y or give every x first; {ADD_HEADER}")
+
+
+def _has_depth(values: Matrix) -> bool:
+    """MediaPipe gives each point a z, which lies around 0."""
+    if values.shape[1] % 3:
+        return False
+    x, y, z = (np.median(values[:, axis::3]) for axis in range(3))
+    return bool(values[:, 2::3].min() <= 0 and abs(z) < min(x, y) / 5)
+
+
+def _oddness(x: Matrix, y: Matrix) -> Matrix:
+    """Read in the wrong order, a face's points leap about, and they crowd along a diagonal."""
+    leaps = np.hypot(np.diff(x), np.diff(y)).mean()
+    x, y = (axis - axis.mean(axis=1, keepdims=True) for axis in (x, y))
+    diagonal = np.abs((x * y).sum(axis=1)) / (np.sqrt((x**2).sum(axis=1) * (y**2).sum(axis=1)) + 1e-12)
+    return np.array([leaps, diagonal.mean()])

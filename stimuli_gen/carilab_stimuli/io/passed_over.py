@@ -1,0 +1,128 @@
+"""Naming the photos and landmark files of a folder that a command does not use.
+
+The notes go to the logger `carilab`, which prints them on the standard error unless a program says otherwise.
+"""
+
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from carilab_protocols.files import is_hidden
+from carilab_stimuli.embedded import EMBEDDED_FACES
+from carilab_stimuli.io.landmark_files.sources import LIST_SUFFIXES, OWN_SUFFIXES, Folder, name_key
+from carilab_stimuli.io.photo_formats import is_animation, is_photo_suffix
+from carilab_stimuli.io.photos import find_photos, is_picture, visible_files
+
+NAMES_SHOWN = 20
+FOLDERS_SEARCHED = 50
+"""Below each subfolder, in search of a photo."""
+_NO_PICTURES = (*OWN_SUFFIXES, *LIST_SUFFIXES, ".json", ".orig", ".md", ".toml", ".npz", ".svg", ".xlsx")
+"""These are not opened to see if they hold a picture."""
+_OTHER_LANDMARKS = (".ljson", ".lm2", ".lm3", ".lms", ".lnd", ".fcsv", ".nts", ".pp")
+_OURS = {"study.toml", "distances.csv"}
+"""A folder with one of these holds what carilab made."""
+
+
+def note(place: Path, what: str, names: Sequence[str]) -> None:
+    """Say that the files `names` were passed over, if there are any."""
+    if names:
+        more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
+        logging.getLogger("carilab").warning(
+            "Note, passed over in %s, %s (%d): %s%s",
+            place,
+            what,
+            len(names),
+            ", ".join(names[:NAMES_SHOWN]),
+            more,
+        )
+
+
+def note_folder(folder: Path, searched: Sequence[Path] = ()) -> None:
+    """Name the pictures in `folder` that `find_photos` does not give, and subfolders not among `searched`."""
+    if folder.resolve() == EMBEDDED_FACES.resolve():
+        return
+    photos, reasons = set(find_photos(folder)), defaultdict(list)
+    for file in visible_files(folder):
+        if file not in photos and (reason := _why_no_photo(file)):
+            reasons[reason].append(file.name)
+    for reason, names in reasons.items():
+        note(folder, reason, names)
+    placeholders = [file.stem[1:] for file in sorted(folder.glob(".*.icloud"))]
+    note(folder, "files that iCloud has not downloaded", placeholders)
+    known = {path.resolve() for path in searched}
+    subfolders = [path for path in sorted(folder.iterdir()) if path.is_dir() and path.resolve() not in known]
+    note(folder, "subfolders, which are not searched", [path.name for path in subfolders if _has_faces(path)])
+
+
+def _why_no_photo(file: Path) -> str:
+    if is_animation(file):
+        return "animations"
+    if is_photo_suffix(file.suffix):
+        return "photos that are also there in a more usual format"
+    if file.suffix.lower() not in _NO_PICTURES and file.is_file() and is_picture(file):
+        return "pictures whose names need an ending such as .jpg"
+    return ""
+
+
+def _has_faces(subfolder: Path) -> bool:
+    if is_hidden(subfolder.name) or any((subfolder / name).is_file() for name in _OURS):
+        return False
+    names = (name for *_, files in islice(os.walk(subfolder), FOLDERS_SEARCHED) for name in files)
+    suffixes = (Path(name).suffix.lower() for name in names if not is_hidden(name))
+    return any(is_photo_suffix(suffix) or suffix in (*OWN_SUFFIXES, ".tps") for suffix in suffixes)
+
+
+def note_landmarks(folder: Folder) -> None:
+    """Name the landmarks that no photo of `folder` takes."""
+    photos = {name_key(photo.stem): photo for photo in find_photos(folder.path)}
+    records, _ = folder.lists
+    own = {
+        stem: files
+        for stem, photo in photos.items()
+        if (files := [file for suffix in OWN_SUFFIXES if (file := folder.beside(photo, suffix))])
+    }
+    listed = [file for stem, theirs in records.items() if stem in own for file, _ in theirs]
+    second = [*(file for files in own.values() for file in files[1:]), *dict.fromkeys(listed)]
+    alone = [
+        file.name
+        for file in folder.files
+        if file.suffix.lower() in OWN_SUFFIXES and name_key(file.stem) not in photos
+    ]
+    alone += [
+        f"{record.photo} in {file.name}" if record.photo else file.name
+        for stem, theirs in records.items()
+        if stem not in photos
+        for file, record in theirs
+    ]
+    note(folder.path, "landmarks without a photo of their name", list(dict.fromkeys(alone)))
+    note(
+        folder.path, "landmarks of photos whose own .tem, .pts or .asf comes first", [f.name for f in second]
+    )
+    note(
+        folder.path, "files that cannot be read as landmarks", _not_understood(folder, set(photos) - set(own))
+    )
+
+
+def _not_understood(folder: Folder, without_own: set[str]) -> list[str]:
+    """Beside a photo that has no landmarks, any table or namesake may have been meant to give them."""
+    records, unreadable = folder.lists
+    understood = {file for theirs in records.values() for file, _ in theirs}
+    bare = without_own - set(records)
+
+    def was_meant(file: Path) -> bool:
+        suffix = file.suffix.lower()
+        if file in unreadable or suffix in _OTHER_LANDMARKS:
+            return True
+        is_namesake = name_key(file.stem) in bare and suffix in (
+            *LIST_SUFFIXES,
+            ".json",
+            ".mat",
+            ".npy",
+            ".dat",
+        )
+        return is_namesake or (bool(bare) and suffix in (".csv", ".tsv", ".xml", ".xlsx"))
+
+    return [file.name for file in folder.files if file not in understood and was_meant(file)]

@@ -1,0 +1,61 @@
+"""Which files are photos: those that Pillow reads, and HEIC."""
+
+from functools import cache
+from pathlib import Path
+
+import PIL.Image
+
+USUAL_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
+"""One of these is taken before a photo of the same name in another format, from which it was converted."""
+HEIF_SUFFIXES = (".heic", ".heif", ".hif")
+UNREADABLE_SUFFIXES = (
+    *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2"),
+    *(".srw", ".x3f", ".jxl", ".jxr", ".wdp", ".bpg", ".exr", ".xcf", ".pct", ".pict"),
+)
+"""Cameras' raw files above all. Pillow would take many for a TIFF, and give their small preview."""
+_NO_PHOTOS = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
+"""Pillow only recognises these, or hands them to another program."""
+
+
+@cache
+def _pillows() -> dict[str, str]:
+    """The format of each suffix."""
+    known = PIL.Image.registered_extensions() | {".mpo": "JPEG"}
+    return {
+        suffix: name for suffix, name in known.items() if name in PIL.Image.OPEN and name not in _NO_PHOTOS
+    }
+
+
+def is_photo_suffix(suffix: str) -> bool:
+    """Also for photos that cannot be read, so that they are refused and not overlooked."""
+    suffix = suffix.lower()
+    return suffix in USUAL_SUFFIXES + HEIF_SUFFIXES + UNREADABLE_SUFFIXES or suffix in _pillows()
+
+
+def open_image(path: Path) -> PIL.Image.Image:
+    """By the file's content, since a phone's HEIC often arrives under the name of a JPEG."""
+    try:
+        return PIL.Image.open(path, formats=("JPEG", "PNG"))
+    except PIL.UnidentifiedImageError:
+        return PIL.Image.open(path, formats=_all_formats())
+
+
+@cache
+def _all_formats() -> tuple[str, ...]:
+    """In Pillow's own order, since a few formats have no signature and must be tried late."""
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+    wanted = {*_pillows().values(), "HEIF"}
+    return tuple(name for name in PIL.Image.ID if name in wanted)
+
+
+def is_animation(path: Path) -> bool:
+    """A GIF of several frames, such as carilab writes beside a series of pictures."""
+    if path.suffix.lower() != ".gif":
+        return False
+    try:
+        with PIL.Image.open(path, formats=("GIF",)) as gif:
+            return getattr(gif, "is_animated", False)
+    except (OSError, ValueError, IndexError, PIL.Image.DecompressionBombError):
+        return False
