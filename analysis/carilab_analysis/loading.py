@@ -1,5 +1,6 @@
 """From what the user names, a study or files, to the answers that are to be analysed."""
 
+from copy import deepcopy
 from pathlib import Path
 
 import pandas as pd
@@ -34,11 +35,11 @@ from carilab_protocols.schema.analysis import AnalysisSettings
 
 
 def load_dataset(inputs: Inputs, pool_versions: bool = False) -> Dataset:
-    diagnostics, people = Diagnostics(list(inputs.warnings), list(inputs.warnings)), None
+    diagnostics, people = deepcopy(inputs.diagnostics), None
     if inputs.folder and inputs.own_logs:
         content, people = read_study_logs(inputs.folder, inputs.own_logs, inputs.versions, diagnostics)
     else:
-        content = read_files(inputs.files, inputs.mapping, diagnostics)
+        content = read_files(inputs.files, inputs.mapping, diagnostics, inputs.searched)
     if not len(content):
         raise _no_answers(inputs, diagnostics)
     if not isinstance(content, list):

@@ -51,9 +51,12 @@ def model(
         table=table,
     )
     print_copies(built.copies)
+    different = len(built.training_shapes)
+    read = f"{different + len(built.copies)} faces" + (
+        f" ({different} without copies)" if built.copies else ""
+    )
     finish(
-        f"Wrote {out}: {len(built.training_shapes)} faces, {len(built.shape)} shape axes, "
-        f"{len(built.texture)} texture axes.",
+        f"Wrote {out}: {read}, {len(built.shape)} shape axes, {len(built.texture)} texture axes.",
         command_line("caricature", "PHOTO", "--model", out, "--method", "uniform", "--out", "caricatures"),
     )
 

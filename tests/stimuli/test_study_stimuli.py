@@ -219,7 +219,7 @@ def test_a_photo_of_an_unreadable_kind_is_not_passed_over_until_it_is_converted(
     (study.training / "sample_03.HEIC").write_bytes(b"ftypheic")
     carilab.make_stimuli(study.root)
     (study.training / "another.HEIC").write_bytes(b"ftypheic")
-    with pytest.raises(carilab.CarilabError, match=r"another\.HEIC: is not a JPEG"):
+    with pytest.raises(carilab.CarilabError, match=r"another\.HEIC: is not a photo"):
         carilab.make_stimuli(study.root)
 
 

@@ -1,50 +1,123 @@
 """Another program's rows as ours, by a mapping."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
 import pandas as pd
 
 from carilab_analysis.diagnostics import Diagnostics
 from carilab_analysis.reading.cells import Faults, constant, filled, recode
-from carilab_analysis.reading.mapping import ColumnMapping, Layout
+from carilab_analysis.reading.list_cells import list_items
+from carilab_analysis.reading.mapping import Choices, ColumnMapping, Layout
+from carilab_analysis.reading.owners import names_of_sheets, participants, people_of_rows
 from carilab_analysis.reading.responses import NO_VALUE
-from carilab_analysis.reading.sheets import short_name
 from carilab_analysis.reading.trials import TRIAL_COLUMNS, clean, numbers
+from carilab_analysis.reading.wide import row_per_answer
 from carilab_analysis.words import listed
 
 
-def apply_mapping(mapping: ColumnMapping, theirs: pd.DataFrame, diagnostics: Diagnostics) -> pd.DataFrame:
+def apply_mapping(
+    mapping: ColumnMapping, theirs: pd.DataFrame, in_subfolders: Collection[Path], diagnostics: Diagnostics
+) -> pd.DataFrame:
     """`theirs`, whose columns are `mapping.wanted()` with a > before each, as a table of `TRIAL_COLUMNS`."""
     wanted = pd.Series(True, theirs.index)
     for name, values in mapping.only.items():
         allowed = [str(value).casefold() for value in (values if isinstance(values, tuple) else [values])]
-        wanted &= recode(theirs[">" + name.lower()], lambda cell: clean(cell).casefold()).isin(allowed)
+        wanted &= recode(theirs[">" + name.strip().lower()], lambda cell: clean(cell).casefold()).isin(
+            allowed
+        )
     diagnostics.skip("outside the mapping's [only]", (~wanted).sum())
+    theirs = row_per_answer(mapping, theirs[wanted]) if mapping.faces else theirs[wanted]
     faults = Faults()
-    tables = [
-        _ours(mapping, name, layout, theirs[wanted], faults) for name, layout in mapping.layouts().items()
-    ]
+    names = names_of_sheets(theirs["file"].cat.categories, in_subfolders, mapping.participant_from == "file")
+    tables = []
+    for question, layout in mapping.layouts().items():
+        table = _columns(mapping, question, layout, theirs, faults)
+        if mapping.faces and "participant" not in layout:
+            table["participant"] = people_of_rows(theirs, names)
+        owners = participants(table, names, diagnostics)
+        tables.append(_trials(mapping, layout, table, owners, faults))
     faults.refuse(remedy="Check the mapping against these rows.")
     diagnostics.skip(
-        "not a trial (no face and no response)", wanted.sum() - len(set().union(*(t.index for t in tables)))
+        "not a trial (no face and no response)", len(theirs) - len(set().union(*(t.index for t in tables)))
     )
     table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
     return table.astype(dict.fromkeys(TRIAL_COLUMNS, "category"))
 
 
-def _ours(
+def _columns(
     mapping: ColumnMapping, question: str, layout: Layout, theirs: pd.DataFrame, faults: Faults
 ) -> pd.DataFrame:
     table = theirs[["file", "line"]].assign(**dict.fromkeys(TRIAL_COLUMNS, constant("", theirs.index)))
     table["question"], table["source"] = (constant(text, theirs.index) for text in (question, mapping.source))
-    for name, columns in layout.items():
-        parts = [recode(theirs[">" + column], clean) for column in columns]
-        table[name] = parts[0] if len(parts) == 1 else parts[0].str.cat(parts[1:], sep="|").astype("category")
-        if name not in ("participant", "shown"):
-            kept = [*mapping.options, *mapping.values.get(name, ())]
-            table[name] = _without(table[name], set(NO_VALUE) - set(kept))
-    owners = _participants(table)
+    for name, places in layout.items():
+        parts = [_filled_one(mapping, name, choices, theirs, faults) for choices in places]
+        table[name] = parts[0]
+        if parts[1:]:
+            table[name] = recode(parts[0].str.cat(parts[1:], sep="|").astype("category"), _lone_part)
+    return table
+
+
+def _lone_part(shown: str) -> str:
+    """Where each block has a column for its one condition, a row fills only one of them."""
+    parts = list(filter(None, shown.split("|")))
+    return shown if parts[1:] else "".join(parts)
+
+
+def _filled_one(
+    mapping: ColumnMapping, name: str, choices: Choices, theirs: pd.DataFrame, faults: Faults
+) -> pd.Series:
+    """Our column `name`, from whichever of `choices` a row fills."""
+    column, *others = (_values(mapping, name, choice, theirs, faults) for choice in choices)
+    for other in others:
+        both = (column != "") & (other != "")
+        faults.check(
+            theirs,
+            both & (column.astype(str) != other.astype(str)),
+            f"fills more than one of {listed(choices)}, so its {name} is unclear. If a row answers several "
+            "questions, give each its [questions.NAME].",
+        )
+        column = filled(column, column == "", other)
+    return column
+
+
+def _values(
+    mapping: ColumnMapping, name: str, choice: str, theirs: pd.DataFrame, faults: Faults
+) -> pd.Series:
+    """One of their columns, with lists unpacked, and empty where it has no value."""
+    cells = recode(theirs[">" + choice], clean)
+    if name in ("participant", "shown"):
+        return cells
+    known = {*mapping.options, *mapping.values.get(name, ())}
+    pattern, blanks, unclear = mapping.patterns.get(name), set(NO_VALUE) - known, []
+
+    def value(cell: str) -> str:
+        items = None if cell in known else list_items(cell)
+        # A pattern may be written for the brackets and all.
+        if items and pattern and pattern.search(cell) and not pattern.search(items[0]):
+            return cell
+        if items is not None:
+            if len(set(items)) > 1 and not mapping.several:
+                unclear.append(cell)
+            cell = items[-1 if mapping.several == "last" else 0] if items else ""
+        return "" if cell in blanks else cell
+
+    values = recode(cells, value)
+    faults.check(
+        theirs,
+        cells.isin(unclear),
+        lambda row: (
+            f"{choice} lists several values, {row['>' + choice]}. Say in the mapping which counts: "
+            'several = "first" or "last".'
+        ),
+    )
+    return values
+
+
+def _trials(
+    mapping: ColumnMapping, layout: Layout, table: pd.DataFrame, owners: pd.Series, faults: Faults
+) -> pd.DataFrame:
     cut_by_esc = (table["participant"] == "") & (table["participant"] != "").groupby(
         table["file"], observed=True
     ).transform("any")
@@ -60,25 +133,6 @@ def _ours(
     if "response" not in layout:
         table["response"] = _chosen(table, faults)
     return table.drop(columns="rt_ms", errors="ignore")
-
-
-def _without(column: pd.Series, blanks: set[str]) -> pd.Series:
-    return recode(column, lambda cell: "" if cell in blanks else cell)
-
-
-def _participants(table: pd.DataFrame) -> pd.Series:
-    """Builder leaves the ID out of a row cut short by Esc, and jsPsych has none. The file then tells."""
-    named = table.loc[table["participant"] != "", ["file", "participant"]].drop_duplicates()
-    owners = dict(named.itertuples(index=False))
-    owners |= dict.fromkeys(named.loc[named["file"].duplicated(), "file"], "")
-    # Files with the very same reaction times are copies of one person's log.
-    timed = table[["face", "response", "rt_ms" if "rt_ms" in table else "rt_s"]]
-    timed = timed[timed.iloc[:, -1] != ""]
-    contents = pd.util.hash_pandas_object(timed, index=False).groupby(table["file"], observed=True).sum()
-    firsts: dict[int, str] = {}
-    originals = {file: firsts.setdefault(content, file) for file, content in contents.items()}
-    owner = recode(table["file"], lambda file: owners.get(file, short_name(originals.get(file, file))))
-    return filled(table["participant"], table["participant"] == "", owner)
 
 
 def _translated(mapping: ColumnMapping, table: pd.DataFrame, name: str, faults: Faults) -> pd.Series:
@@ -107,17 +161,15 @@ def _translated(mapping: ColumnMapping, table: pd.DataFrame, name: str, faults: 
     return translated
 
 
-def _parts(shown: str) -> Iterable[str]:
-    """jsPsych and Builder write a list into one cell, with double or single quotation marks."""
-    if shown.startswith("[") and shown.endswith("]"):
-        return [part.strip().strip("\"'") for part in shown[1:-1].split(",")]
-    return shown.split("|")
+def _parts(shown: str) -> list[str]:
+    items = list_items(shown)
+    return shown.split("|") if items is None else items
 
 
 def _seconds(table: pd.DataFrame, faults: Faults) -> pd.Series:
     faults.check(
         table,
-        recode(table["rt_ms"], lambda cell: "x" * bool(re.fullmatch(r"[1-9]\d?[.,]\d{3}", cell))) != "",
+        recode(table["rt_ms"], lambda cell: cell if re.fullmatch(r"[1-9]\d?[.,]\d{3}", cell) else "") != "",
         lambda row: (
             f"rt_ms is '{row['rt_ms']}'. Write milliseconds without a thousands separator, or map rt_s."
         ),

@@ -1,15 +1,17 @@
 """What an analysis reads, and where it may write."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from carilab_analysis.diagnostics import Diagnostics
 from carilab_analysis.reading.cells import label_key
+from carilab_analysis.reading.files import is_log
+from carilab_analysis.reading.folders import Found, add_logs_in
 from carilab_analysis.reading.mapping import ColumnMapping, read_mapping
-from carilab_analysis.reading.sheets import SUFFIXES
 from carilab_analysis.words import listed
 from carilab_protocols.errors import CarilabError, attempt, refuse, suggest
-from carilab_protocols.files import is_hidden
 from carilab_protocols.files.notes import read_withdrawals
 from carilab_protocols.files.versions import Versions, read_versions
 from carilab_protocols.folder import StudyFolder
@@ -22,6 +24,8 @@ from carilab_protocols.tables import read_rows
 @dataclass(frozen=True)
 class Inputs:
     files: list[Path]
+    searched: set[Path]
+    """Those of `files` that a search of subfolders gave."""
     folder: StudyFolder | None
     study: Study | None
     mapping: ColumnMapping | None
@@ -34,7 +38,8 @@ class Inputs:
     """The source that was asked for, if any."""
     withdrawn: dict[str, str]
     """The participant of each withdrawn sitting."""
-    warnings: list[str]
+    diagnostics: Diagnostics
+    """Of finding the files."""
     versions: Versions | None
     """Of the study, or of the one in whose data folder the files lie."""
     own_logs: Source | None
@@ -98,17 +103,21 @@ def find_inputs(
     mapping = read_mapping(mapping_file) if mapping_file else None
     if study and mapping and mapping.analysis:
         raise CarilabError(f"{mapping_file} and study.toml both have an [analysis]. Remove the mapping's.")
-    files = [
-        file for path in paths if path not in roots for file in (_files_in(path) if path.is_dir() else [path])
-    ]
-    warnings, own_logs = [], None
+    found, diagnostics, own_logs = Found(), Diagnostics(), None
+    named = [path for path in paths if path not in roots]
+    for path in named:
+        if path.is_dir():
+            add_logs_in(path, named, partial(is_log, mapping=mapping), found, diagnostics)
+        else:
+            found.files.append(path)
+    files = found.files
     if folder and not files:
         own_logs = _source_with_logs(folder, source)
         files = folder.logs(own_logs)
     owner = folder or study_of_data(files[0])
     withdrawn = {note.session: note.participant for note in (read_withdrawals(owner) if owner else ())}
     if owner and not folder:
-        warnings.append(
+        diagnostics.warn(
             f"These files lie in the study {owner.root.name}, but its exclusions and predictions were not "
             "applied. To apply them, name the study's folder too."
         )
@@ -117,6 +126,7 @@ def find_inputs(
     versions = read_versions(folder) if folder else attempt(read_versions, owner) if owner else None
     return Inputs(
         list(dict.fromkeys(files)),
+        found.searched,
         folder,
         study,
         mapping,
@@ -125,28 +135,9 @@ def find_inputs(
         keep_personal,
         source,
         withdrawn,
-        warnings,
+        diagnostics,
         None if isinstance(versions, CarilabError) else versions,
         None if mapping else own_logs,
-    )
-
-
-def _tables(paths: Iterable[Path]) -> list[Path]:
-    """The files that may hold answers, without the hidden and lock files that macOS and Excel leave."""
-    return sorted(
-        path
-        for path in paths
-        if path.suffix.lower() in SUFFIXES and path.suffix.lower() != ".txt" and not is_hidden(path.name)
-    )
-
-
-def _files_in(folder: Path) -> list[Path]:
-    is_export = (folder / "dataset_description.json").is_file()
-    if files := _tables((folder / "data" if is_export else folder).iterdir()):
-        return files
-    raise CarilabError(
-        f"{folder} is not a study (it has no study.toml), and holds no .csv, "
-        ".xlsx or .json files. Check the name."
     )
 
 

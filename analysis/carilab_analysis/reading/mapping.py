@@ -1,10 +1,10 @@
-"""A mapping file: how to read the logs of another program, such as PsychoPy Builder or jsPsych."""
+"""A mapping file: how to read the logs of another program, such as PsychoPy Builder, jsPsych or Qualtrics."""
 
 import re
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from carilab_protocols.errors import suggest
 from carilab_protocols.record import Source
@@ -12,35 +12,63 @@ from carilab_protocols.schema.analysis import AnalysisSettings
 from carilab_protocols.schema.section import Section, checked
 from carilab_protocols.study import read_toml
 
+Column = str | tuple[str, ...] | None
+"""One column, or one for each block, of which a row fills one."""
+Choices = tuple[str, ...]
+"""The columns, in lower case, of which the filled one is taken."""
+Layout = dict[str, tuple[Choices, ...]]
+"""By our column. Only `shown` has several parts."""
+ANSWER = "\0"
+"""It starts the names of the columns that `[faces]` gives each answer, since no file has such a name."""
+
+
+def _key(column: str) -> str:
+    return column.strip().lower()
+
 
 class Columns(Section):
     """For each of our columns, the other program's."""
 
-    participant: str | None = None
-    face: str | None = None
-    question: str | None = None
-    response: str | None = None
-    position: str | None = None
-    shown: str | tuple[str, ...] | None = None
-    rt_s: str | None = None
-    rt_ms: str | None = None
-    trial: str | None = None
-    match: str | None = None
-    correct: str | None = None
-    other_face: str | None = None
-    series: str | None = None
-    level: str | None = None
-    viewing: str | None = None
+    participant: Column = None
+    face: Column = None
+    question: Column = None
+    response: Column = None
+    position: Column = None
+    shown: str | tuple[str | tuple[str, ...], ...] | None = None
+    rt_s: Column = None
+    rt_ms: Column = None
+    trial: Column = None
+    match: Column = None
+    correct: Column = None
+    other_face: Column = None
+    series: Column = None
+    level: Column = None
+    viewing: Column = None
 
-    def named(self) -> dict[str, tuple[str, ...]]:
+    def named(self) -> Layout:
+        def choices(theirs: str | tuple[str, ...]) -> Choices:
+            return tuple(map(_key, [theirs] if isinstance(theirs, str) else theirs))
+
         return {
-            ours: tuple(name.strip().lower() for name in ([theirs] if isinstance(theirs, str) else theirs))
+            ours: tuple(map(choices, theirs if ours == "shown" and isinstance(theirs, tuple) else [theirs]))
             for ours, theirs in self
             if theirs
         }
 
 
-Layout = dict[str, tuple[str, ...]]
+class FaceColumn(Section):
+    """What all the answers in one column are about. Only the times name further columns."""
+
+    face: str | int
+    question: str | None = None
+    shown: str | None = None
+    match: str | bool | None = None
+    other_face: str | int | None = None
+    series: str | None = None
+    level: float | None = None
+    viewing: str | None = None
+    rt_s: str | None = None
+    rt_ms: str | None = None
 
 
 class ColumnMapping(Section):
@@ -53,6 +81,12 @@ class ColumnMapping(Section):
     columns: Columns = Columns()
     questions: dict[str, Columns] = Field(default_factory=dict, max_length=24)
     """The columns of each question, where one row answers several."""
+    faces: dict[str, FaceColumn] = Field(default_factory=dict, max_length=20_000)
+    """By their column, where a row is a person and each face has a column."""
+    participant_from: Literal["folder", "file"] = "folder"
+    """What a person is, among logs without an ID that lie in subfolders."""
+    several: Literal["first", "last"] | None = None
+    """Which item counts, where a cell lists several keys, clicks or times."""
     only: dict[str, str | int | bool | tuple[str | int, ...]] = Field(default_factory=dict)
     """Rows are trials only if these columns of theirs have these values."""
     patterns: dict[str, re.Pattern[str]] = Field(default_factory=dict)
@@ -61,15 +95,43 @@ class ColumnMapping(Section):
     """By our column, what each cell stands for."""
     analysis: AnalysisSettings | None = None
 
+    @field_validator("faces", mode="before")
+    @classmethod
+    def _as_tables(cls, faces: object) -> object:
+        """A column may be listed, and is then called as its face; or be given just the face's name."""
+        if isinstance(faces, list):
+            faces = {str(column): column for column in faces}
+        if isinstance(faces, dict):
+            return {column: one if isinstance(one, dict) else {"face": one} for column, one in faces.items()}
+        return faces
+
+    def answers(self) -> dict[str, dict[str, str]]:
+        """`faces` as text, by our column."""
+        return {
+            _key(column): {"response": _key(column)}
+            | ({"question": self.question} if self.question else {})
+            | {ours: _key(str(v)) if ours.startswith("rt_") else str(v) for ours, v in one if v is not None}
+            for column, one in self.faces.items()
+        }
+
     def layouts(self) -> dict[str, Layout]:
         """The columns to read, by question; under "" if a column holds the question."""
+        if self.faces:
+            given = dict.fromkeys(ours for answer in self.answers().values() for ours in answer)
+            return {"": self.columns.named() | {ours: ((ANSWER + ours,),) for ours in given}}
         questions = self.questions or {self.question or "": Columns()}
         return {name: self.columns.named() | own.named() for name, own in questions.items()}
 
+    def needed(self) -> list[Choices]:
+        """A file must have one column of each of these."""
+        choices = [one for layout in self.layouts().values() for parts in layout.values() for one in parts]
+        times = [one[ours] for one in self.answers().values() for ours in ("rt_s", "rt_ms") if ours in one]
+        singles = [(name,) for name in (*self.answers(), *times, *map(_key, self.only))]
+        return list(dict.fromkeys([*(one for one in choices if not one[0].startswith(ANSWER)), *singles]))
+
     def wanted(self) -> list[str]:
         """The other program's columns."""
-        names = [name for layout in self.layouts().values() for names in layout.values() for name in names]
-        return list(dict.fromkeys([*names, *(name.lower() for name in self.only)]))
+        return list(dict.fromkeys(name for choices in self.needed() for name in choices))
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -84,9 +146,15 @@ class ColumnMapping(Section):
             for name, pattern in self.patterns.items()
             if pattern.groups != 1
         ]
+        if self.faces and (self.questions or {"face", "response", "position"} & set(self.columns.named())):
+            faults.append("[faces] names the faces and responses, so [columns] and [questions] must not.")
         for question, layout in self.layouts().items():
+            if not all(choices for parts in layout.values() for choices in parts):
+                faults.append("A list of columns is empty.")
             if "face" not in layout:
-                faults.append("[columns] must name the column that holds the face.")
+                faults.append(
+                    "[columns] must name the column that holds the face, or [faces] a column for each."
+                )
             if bool(question) == ("question" in layout):
                 faults.append(
                     'Give the question once: as question = "...", in [columns] or as [questions.NAME].'

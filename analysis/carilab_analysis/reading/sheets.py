@@ -1,6 +1,7 @@
 """CSV, xlsx and JSON files as sheets: a header, and numbered rows of text."""
 
 import json
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,12 +11,15 @@ from itertools import islice
 from pathlib import Path
 
 from carilab_analysis.diagnostics import Diagnostics
+from carilab_analysis.reading.json_records import records_by_line
 from carilab_protocols.errors import CarilabError
-from carilab_protocols.files import read_text
+from carilab_protocols.files import encoding_of, read_text
 from carilab_protocols.files.csv_rows import IsHeader, Rows, joined, read_csv
 from carilab_protocols.tables import HEADER_WITHIN_ROWS, from_cell
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *JSON_SUFFIXES)
+UNREADABLE_SUFFIXES = (".xls", ".ods", ".numbers", ".sav", ".psydat")
 MAX_MEGABYTES = {".xlsx": 100, ".json": 100}
 MAX_CSV_MEGABYTES = 2000
 
@@ -23,7 +27,7 @@ MAX_CSV_MEGABYTES = 2000
 @dataclass(frozen=True)
 class Sheet:
     name: str
-    """The file's path, with the worksheet's name in a workbook."""
+    """The file's path. A worksheet's name, or the line of one of several JSON results, follows in brackets."""
     columns: list[str]
     """In lower case, without stray spaces."""
     titles: list[str]
@@ -33,27 +37,35 @@ class Sheet:
 
 def place(sheet_name: str, number: int) -> str:
     """Where a row is, in the word that its kind of file uses."""
-    word = "record" if sheet_name.lower().endswith(".json") else "row" if sheet_name.endswith("]") else "line"
-    return f"{sheet_name}, {word} {number}"
+    path, part = split_name(sheet_name)
+    is_json = path.suffix.lower() in JSON_SUFFIXES or (part and path.suffix.lower() != ".xlsx")
+    return f"{sheet_name}, {'record' if is_json else 'row' if part else 'line'} {number}"
 
 
-def short_name(sheet_name: str) -> str:
-    """A file's name without its folder and extension, followed by the worksheet's if it has one."""
-    path, bracket, worksheet = (
-        sheet_name.rpartition(" [") if sheet_name.endswith("]") else (sheet_name, "", "")
-    )
-    return Path(path).stem + bracket + worksheet
+def split_name(sheet_name: str) -> tuple[Path, str]:
+    """A sheet's file, and what follows it in brackets, if anything."""
+    path, bracket, part = sheet_name.rpartition(" [") if sheet_name.endswith("]") else (sheet_name, "", "")
+    return Path(path), bracket + part
 
 
 def read_sheets(path: Path, is_header: IsHeader, diagnostics: Diagnostics) -> Iterator[Sheet]:
     """The tables of a file that have a header which `is_header` accepts."""
-    suffix = path.suffix.lower()
-    if suffix in (".xls", ".ods", ".numbers", ".sav", ".psydat"):
+    suffix = ".json" if _is_json(path) else path.suffix.lower()
+    if suffix in UNREADABLE_SUFFIXES:
         raise CarilabError(f"{path}: carilab cannot read {suffix} files. Save it as .csv or .xlsx.")
     limit = MAX_MEGABYTES.get(suffix, MAX_CSV_MEGABYTES)
     if path.stat().st_size > limit * 1e6:
         raise CarilabError(f"{path}: larger than the limit of {limit} MB for this kind of file. Split it.")
-    return {".xlsx": _worksheets, ".json": _json_sheet}.get(suffix, _csv_sheet)(path, is_header, diagnostics)
+    return {".xlsx": _worksheets, ".json": _json_sheets}.get(suffix, _csv_sheet)(path, is_header, diagnostics)
+
+
+def _is_json(path: Path) -> bool:
+    """JATOS calls its exports .txt, whatever they hold."""
+    if path.suffix.lower() != ".txt":
+        return path.suffix.lower() in JSON_SUFFIXES
+    with path.open("rb") as file:
+        start = file.read(1000)
+    return bool(re.match(r'[\ufeff\s\[\]]*\{\s*"', start.decode(encoding_of(start), errors="replace")))
 
 
 def _csv_sheet(path: Path, is_header: IsHeader, diagnostics: Diagnostics) -> Iterator[Sheet]:
@@ -101,19 +113,13 @@ def _worksheets(path: Path, is_header: IsHeader, diagnostics: Diagnostics) -> It
                     )
 
 
-def _json_sheet(path: Path, is_header: IsHeader, diagnostics: Diagnostics) -> Iterator[Sheet]:
-    try:
-        records = json.loads(read_text(path, MAX_MEGABYTES[".json"]))
-    except (ValueError, RecursionError) as error:
-        raise CarilabError(f"{path}: is not valid JSON ({error}). Export it again.") from error
-    if isinstance(records, dict):
-        records = records.get("trials")
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise CarilabError(f"{path}: must be a list with one object for each trial, as jsPsych saves it.")
-    keys = list(dict.fromkeys(key for record in records for key in record))
+def _json_sheets(path: Path, is_header: IsHeader, diagnostics: Diagnostics) -> Iterator[Sheet]:
+    results = records_by_line(read_text(path, MAX_MEGABYTES[".json"]), path)
+    keys = list(dict.fromkeys(key for records in results.values() for record in records for key in record))
     if is_header(columns := [key.strip().lower() for key in keys]):
-        rows = (joined([_as_text(record.get(key)) for key in keys], len(keys)) for record in records)
-        yield Sheet(str(path), columns, keys, enumerate(rows, 1))
+        for line, records in results.items():
+            rows = (joined([_as_text(record.get(key)) for key in keys], len(keys)) for record in records)
+            yield Sheet(f"{path} [line {line}]" if line else str(path), columns, keys, enumerate(rows, 1))
 
 
 def _as_text(value: object) -> str:

@@ -1,0 +1,102 @@
+"""The logs in a folder, which may lie in a subfolder for each person."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from carilab_analysis.diagnostics import Diagnostics
+from carilab_analysis.reading.sheets import SUFFIXES, UNREADABLE_SUFFIXES
+from carilab_analysis.words import listed
+from carilab_protocols.errors import CarilabError
+from carilab_protocols.files import is_hidden
+
+MAX_FOLDERS = 100_000
+_SET_ASIDE = re.compile(
+    r"(^|[^a-z])(pilot(s|ing)?|simulated|withdrawn|exclu(de|ded|sions?)|rejected|discarded|dropouts?|backups?"
+    r"|archived?|trash|debug|unused)($|[^a-z])|^_?test(s|ing)?$"
+)
+"""Names of subfolders whose logs are not meant to count."""
+_NO_LOGS = ({"study.toml"}, {"tests.csv", "report.html"}, {"dataset_description.json"}, {"pyvenv.cfg"})
+"""The files by which a study, results, an export and a Python environment are known."""
+
+
+@dataclass
+class Found:
+    files: list[Path] = field(default_factory=list)
+    searched: set[Path] = field(default_factory=set)
+    """Those of `files` that a search of subfolders gave. Any that is no log is left out with a warning."""
+
+
+def add_logs_in(
+    folder: Path,
+    named: Collection[Path],
+    is_log: Callable[[Path], bool],
+    found: Found,
+    diagnostics: Diagnostics,
+) -> None:
+    """Those directly in `folder` or, if there is none, those in its subfolders.
+
+    Beside logs, a subfolder more often holds what was put away than one more participant. What the user has
+    `named` as well is read in its own turn.
+    """
+    if (folder / "dataset_description.json").is_file():
+        folder /= "data"
+    others = set(named) - {folder, *folder.parents}
+    tables = [path for path in _tables_below(folder) if others.isdisjoint(path.parents)]
+    top = [path for path in tables if path.parent == folder and path.suffix.lower() in SUFFIXES]
+    # A text file is as often a readme, so it must show that it is a log.
+    top = [path for path in top if path.suffix.lower() != ".txt" or is_log(path)]
+    below = [path for path in tables if path.parent != folder and path.suffix.lower() in SUFFIXES]
+    # Builder saves a .psydat beside each CSV file.
+    readable = {path.with_suffix("") for path in (*top, *below)}
+    if lone := [
+        path
+        for path in tables
+        if path.suffix.lower() in UNREADABLE_SUFFIXES and path.with_suffix("") not in readable
+    ]:
+        warning = "Files of a kind that carilab cannot read were left out"
+        diagnostics.warn(f"{warning}: {listed(lone)}. Save any log as .csv or .xlsx.", shared=f"{warning}.")
+    if not below or any(map(is_log, top)):
+        aside, below = below, []
+    else:
+        aside = [path for path in below if _is_set_aside(path.relative_to(folder))]
+        below = sorted(set(below) - set(aside))
+        found.searched |= {*top, *below}
+    if names := list(dict.fromkeys(path.parent for path in aside if path not in others)):
+        diagnostics.warn(
+            f"These subfolders were not read: {listed(names)}. To count their logs, name them too.",
+            shared="Some subfolders were not read.",
+        )
+    if not top and not below and not any(folder in path.parents for path in others):
+        raise CarilabError(
+            f"{folder} is not a study (it has no study.toml), and holds no .csv, .xlsx or .json files"
+            f"{f' outside {listed(names)}' if names else ''}. Check the name."
+        )
+    found.files += [*top, *below]
+
+
+def _is_set_aside(relative: Path) -> bool:
+    return any(_SET_ASIDE.search(part.lower()) for part in relative.parent.parts)
+
+
+def _tables_below(folder: Path) -> Iterator[Path]:
+    """Without the hidden and lock files that macOS and Excel leave."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    seen: set[Path] = set()
+    for place, subfolders, names in os.walk(folder, onerror=fail, followlinks=True):
+        real = Path(place).resolve()
+        if real in seen or (seen and any(marks <= set(names) for marks in _NO_LOGS)):
+            subfolders.clear()
+            continue
+        seen.add(real)
+        if len(seen) > MAX_FOLDERS:
+            raise CarilabError(
+                f"{folder}: has more than the limit of {MAX_FOLDERS:,} subfolders. Name fewer."
+            )
+        subfolders[:] = sorted(name for name in subfolders if not is_hidden(name) and name != "__MACOSX")
+        yield from (Path(place, name) for name in sorted(names) if not is_hidden(name))

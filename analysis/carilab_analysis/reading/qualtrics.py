@@ -1,0 +1,53 @@
+"""What sets a Qualtrics export apart: more header rows, and rows that no participant gave."""
+
+import json
+from dataclasses import replace
+from itertools import chain, islice
+
+from carilab_analysis.diagnostics import Diagnostics
+from carilab_analysis.reading.sheets import Sheet
+from carilab_analysis.words import counted
+from carilab_protocols.files.csv_rows import SEPARATOR, Rows
+
+RESPONSE_ID = "responseid"
+_NOT_REAL = {
+    "status": {"survey preview", "survey test", "spam", "survey preview spam", "1", "2", "8", "9"},
+    "distributionchannel": {"preview", "test"},
+}
+"""`Status` is in words or in numbers, as the answers are."""
+
+
+def without_extra_rows(sheet: Sheet, diagnostics: Diagnostics) -> Sheet:
+    """Any other sheet stays as it is."""
+    top = list(islice(sheet.rows, 2))
+    # The questions' texts come first, then their internal IDs, which a workbook lacks.
+    headers = [
+        index + 1
+        for index, (_, row) in enumerate(top)
+        if '{"ImportId"' in row or (RESPONSE_ID in sheet.columns and "Response ID" in row.split(SEPARATOR))
+    ]
+    rows = chain(top[max(headers, default=0) :], sheet.rows)
+    return replace(sheet, rows=_real(rows, sheet.columns, diagnostics) if headers else rows)
+
+
+def _real(rows: Rows, columns: list[str], diagnostics: Diagnostics) -> Rows:
+    marks = {columns.index(name): words for name, words in _NOT_REAL.items() if name in columns}
+    left_out = 0
+    for number, row in rows:
+        cells = row.split(SEPARATOR)
+        if any(cells[place].strip().lower() in words for place, words in marks.items()):
+            left_out += 1
+        else:
+            yield number, row
+    diagnostics.skip("preview, test or spam in Qualtrics", left_out)
+    if left_out:
+        diagnostics.warn(
+            f"Left out, as marked preview, test or spam by Qualtrics: {counted(left_out, 'row')}."
+        )
+
+
+def example_mapping(sheet: Sheet) -> str:
+    """One to start from, with the export's first questions."""
+    questions = [title.strip() for title in sheet.titles if title.strip().upper().startswith("Q")] or ["Q1"]
+    faces = [f'{json.dumps(title)} = "face_{number}"' for number, title in enumerate(questions[:3], 1)]
+    return "\n".join(['question = "humour"', "[faces]", *faces])

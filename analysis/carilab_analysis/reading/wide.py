@@ -1,0 +1,34 @@
+"""A table with a row for each person and a column for each face, as a row for each answer."""
+
+import numpy as np
+import pandas as pd
+
+from carilab_analysis.reading.cells import MAX_ROWS, constant
+from carilab_analysis.reading.mapping import ANSWER, ColumnMapping
+from carilab_analysis.reading.qualtrics import RESPONSE_ID
+from carilab_protocols.errors import CarilabError
+
+
+def row_per_answer(mapping: ColumnMapping, theirs: pd.DataFrame) -> pd.DataFrame:
+    """`theirs` with the columns that `mapping.layouts()` names. An empty cell is a face not shown."""
+    layout, answers = mapping.layouts()[""], mapping.answers()
+    filled = np.column_stack([theirs[">" + name].str.strip() != "" for name in answers])
+    rows, columns = filled.nonzero()
+    if len(rows) > MAX_ROWS:
+        raise CarilabError(
+            f"{theirs['file'].iloc[-1]}: takes the data past the limit of {MAX_ROWS:,} answers."
+        )
+    kept = {">" + name for parts in mapping.columns.named().values() for names in parts for name in names}
+    table = theirs[["file", "line", *(kept | {">" + RESPONSE_ID})]].iloc[rows].reset_index(drop=True)
+
+    def cells(names: list[str]) -> pd.Series:
+        grid = np.column_stack([theirs[">" + name] if name else constant("", theirs.index) for name in names])
+        return pd.Series(grid[rows, columns], dtype=str).astype("category")
+
+    for ours in [ours for ours, names in layout.items() if names == ((ANSWER + ours,),)]:
+        given = [answer.get(ours, "") for answer in answers.values()]
+        if ours in ("response", "rt_s", "rt_ms"):
+            table[">" + ANSWER + ours] = cells(given)
+        else:
+            table[">" + ANSWER + ours] = pd.Series(given, dtype=str).astype("category").array[columns]
+    return table
