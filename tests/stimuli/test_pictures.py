@@ -185,6 +185,15 @@ def test_a_photo_that_does_not_fill_the_picture_gets_a_clean_surround(model, fac
         assert np.ptp(surround, axis=0).max() == 0
         assert np.abs(surround[0].astype(int) - read_photo(face.photo)[0, 0]).max() < 10
     assert "does not fill" in made[0].note
+    drawn = carilab.caricature(
+        tmp_path / "tight.png", model, out=tmp_path / "pen", veridical=True, style="line"
+    )
+    for stimulus, photo in zip(drawn, made, strict=True):
+        ink = written(tmp_path / "pen" / stimulus.file)[0][..., 0] < 200
+        card = (written(tmp_path / "out" / photo.file)[0] == surround[0]).all(axis=2)
+        # Below the photo there is no neck to draw.
+        assert ink.any()
+        assert not ink[np.flatnonzero(~card.all(axis=1))[-1] + 5 :].any()
 
 
 @pytest.mark.parametrize("size", [(600, 720), (301, 363), (64, 65)])

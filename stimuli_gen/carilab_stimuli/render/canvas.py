@@ -24,6 +24,8 @@ PLAIN = 8
 """So is one that then shows only backdrop, with no step of more than so many grey levels."""
 FADE = 0.12
 """The edge of a photo that falls shorter fades over this share of the face's size, but never on the face."""
+CLEAR = 0.7
+"""From this share of the fade on, the photo is plain to see."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,8 @@ class Canvas:
     image: Image
     """`padded`."""
     from_picture: Similarity
-    fills_picture: bool
+    clear: Points | None
+    """The corners, in the picture, of what the photo shows before it fades. None if it fills the picture."""
 
     @classmethod
     def of(cls, photo: Image, to_photo: Similarity, size: tuple[int, int], face: Points) -> "Canvas":
@@ -40,16 +43,19 @@ class Canvas:
         beyond = np.maximum(-to_photo(frame), to_photo(frame) - photo.shape[1::-1]).max() / shrink
         fills = bool(beyond < UNNOTICED * size[1]) or _mirrors_to_plain(photo, to_photo, size)
         needed = to_photo(frame + 2 * SPARE * (frame - frame.mean(axis=0)))
-        shift = np.zeros(2)
+        shift, clear = np.zeros(2), None
         if not fills:
-            photo, shift = _mounted(photo, to_photo(face), needed)
+            first, last = _fades(photo, to_photo(face))
+            (left, top), (right, bottom) = CLEAR * first, photo.shape[1::-1] - CLEAR * last
+            clear = to_photo.inverse()(np.array([[left, top], [right, top], [right, bottom], [left, bottom]]))
+            photo, shift = _mounted(photo, first, last, needed)
         image, origin = antialiased(photo, shrink, needed + shift)
         in_image = to_photo(frame) + shift - origin
         if shrink < HEADROOM:
             factor = ENLARGED / shrink
             image = cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC)
             in_image = (in_image + 0.5) * factor - 0.5
-        return cls(padded(image), similarity(frame, in_image), fills)
+        return cls(padded(image), similarity(frame, in_image), clear)
 
     def unwarped(self, size: tuple[int, int]) -> Image:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -70,14 +76,19 @@ def _mirrors_to_plain(photo: Image, to_photo: Similarity, size: tuple[int, int])
     )
 
 
-def _mounted(photo: Image, face: Points, needed: Points) -> tuple[Image, Points]:
+def _fades(photo: Image, face: Points) -> tuple[Points, Points]:
+    """Their widths at the left and top, and at the right and bottom."""
+    widest = FADE * np.ptp(face, axis=0).max()
+    rooms = face.min(axis=0), photo.shape[1::-1] - face.max(axis=0)
+    return rooms[0].clip(widest / 10, widest), rooms[1].clip(widest / 10, widest)
+
+
+def _mounted(photo: Image, first: Points, last: Points, needed: Points) -> tuple[Image, Points]:
     """The photo on a plain card that holds `needed`, fading into it at the edges; and where it lies there."""
     size, colour = np.array(photo.shape[1::-1]), backdrop(photo)
     before, after = (
         np.ceil(gap).clip(0).astype(int) + 1 for gap in (-needed.min(axis=0), needed.max(axis=0) - size)
     )
-    widest = FADE * np.ptp(face, axis=0).max()
-    first, last = (room.clip(widest / 10, widest) for room in (face.min(axis=0), size - face.max(axis=0)))
     across, down = (
         ramp(steps / first[axis]) * ramp(steps[::-1] / last[axis])
         for axis in (0, 1)

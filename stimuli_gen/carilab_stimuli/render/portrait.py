@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from carilab_protocols.schema.stimuli import PictureSettings
-from carilab_stimuli.arrays import Image, Points
+from carilab_stimuli.arrays import Image, Matrix, Points
+from carilab_stimuli.geometry.curves import region
 from carilab_stimuli.geometry.framing import placement
 from carilab_stimuli.geometry.procrustes import similarity
 from carilab_stimuli.geometry.smooth_warp import SmoothWarp
@@ -54,7 +55,7 @@ class Portrait:
         """In 8 bits, as on the photo."""
         levels, self.monochrome = as_modelled(self.texture, model.average_texture)
         self.subject = Subject.of(face, model, aligned, model.curve.encode(levels), attributes or {})
-        notes = {DOES_NOT_FILL: not self.canvas.fills_picture, MONOCHROME: self.monochrome}
+        notes = {DOES_NOT_FILL: self.canvas.clear is not None, MONOCHROME: self.monochrome}
         self.notes = [note for note, applies in notes.items() if applies]
 
     @cached
@@ -118,6 +119,16 @@ class Portrait:
             return picture
 
         return paint
+
+    def photographed(self, points: Points) -> Matrix | None:
+        """(height, width): where the picture of `points` shows the photo or the face. None if all over."""
+        if self.canvas.clear is None:
+            return None
+        photo = self.warp.map(self.warp.to(points)).warp(
+            region(self.canvas.clear, self.size), self.warp.vertices
+        )
+        face = region(cv2.convexHull(points[self.model.modelled].astype(np.float32))[:, 0], self.size)
+        return np.maximum(photo, cv2.dilate(face, np.ones((3, 3)), iterations=round(self.face_width / 60)))
 
     def _blender(self, blend: Blend, points: Points) -> Callable[[float], Image]:
         shape = SharedShape(points, self.size)

@@ -176,7 +176,10 @@ class FacePictures:
             self.portrait.painter(self.displacements[name], points)(1),
             self.design.conditions[name].style == "outline",
         )
-        picture = draw(warped, points, self.model, self._mask.visible(points), bare=bare)
+        # The edge of a tightly cropped photo is no edge of the head.
+        limits = [self._mask.visible(points), None if bare else self.portrait.photographed(points)]
+        shown = [limit for limit in limits if limit is not None]
+        picture = draw(warped, points, self.model, np.min(shown, axis=0) if shown else None, bare=bare)
         return picture, self._figures(picture, nothing, nothing)
 
     def _figures(self, picture: Picture, texture: Vector, added: Vector) -> dict[str, Any]:
