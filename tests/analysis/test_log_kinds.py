@@ -225,7 +225,7 @@ def test_a_subfolder_is_a_person_and_what_else_lies_there_is_named(tree, rows_of
     assert rows_of(folder, mapping=KEYS) == [["ann", "a", "z"], ["ann", "b", "m"], ["bo", "a", "m"]]
     assert all(name in rows_of.warnings for name in ("consent.csv", "people.csv", "block2.xls", "excluded"))
     assert not any(name in rows_of.warnings for name in ("MACOSX", "tests.csv"))
-    assert not any(name in rows_of.shared for name in ("ann", "cy", ".csv"))
+    assert not any(name in rows_of.shared for name in ("ann/", "excluded", ".csv"))
 
 
 def test_files_of_one_name_are_told_apart_by_their_folders(tree, rows_of):

@@ -27,7 +27,7 @@ MAX_CSV_MEGABYTES = 2000
 @dataclass(frozen=True)
 class Sheet:
     name: str
-    """The file's path. A worksheet's name, or the line of one of several JSON results, follows in brackets."""
+    """The file's path. A worksheet's name, or the line of one JSON result of many, follows in brackets."""
     columns: list[str]
     """In lower case, without stray spaces."""
     titles: list[str]

@@ -108,7 +108,8 @@ def note_landmarks(folder: Folder) -> None:
 
 def _not_understood(folder: Folder, without_own: set[str]) -> list[str]:
     """Beside a photo that has no landmarks, any table or namesake may have been meant to give them."""
-    records, unreadable = folder.lists
+    records, faults = folder.lists
+    unreadable = {file for files in faults.values() for file in files}
     understood = {file for theirs in records.values() for file, _ in theirs}
     bare = without_own - set(records)
 

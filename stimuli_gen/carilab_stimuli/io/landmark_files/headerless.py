@@ -1,6 +1,7 @@
 """Tables of landmarks without a header, whose columns are told from the numbers in them."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import dropwhile, islice
 
@@ -11,6 +12,8 @@ from carilab_stimuli.io.landmark_files.numbers import FormatError, Row, coordina
 
 FEWEST_POINTS = 3
 SAMPLE_ROWS = 200
+_FILLED = re.compile(r"[\s,;]*[^\s,;#]")
+"""Neither an empty row nor a comment."""
 ADD_HEADER = "add a header such as photo,x0,y0,x1,y1"
 
 Cells = tuple[int, list[str]]
@@ -20,7 +23,7 @@ Cells = tuple[int, list[str]]
 def with_header(text: str) -> tuple[list[str], Iterator[Cells]] | None:
     """The columns that the table would have, and its rows. None if it is a table of something else."""
     numbered = enumerate(text.splitlines(), 1)
-    lines = [(line, row.strip()) for line, row in numbered if row.strip(",; \t") and row.lstrip()[0] != "#"]
+    lines = [(line, row.strip()) for line, row in numbered if _FILLED.match(row)]
     # Commas may be decimal commas, and spaces may lie in names, so these two come last.
     for delimiter in ";\t, ":
         sample = [cells for _, cells in islice(_rows(lines, delimiter), SAMPLE_ROWS)]
@@ -57,7 +60,9 @@ def _columns(sample: list[list[str]]) -> list[str] | None:
             named, values = True, values[:, 1:]  # The photos are called by numbers.
         columns = _of_a_photo(values)
     else:
-        columns = _of_a_point(values) if len(whole) >= FEWEST_POINTS else None
+        # A table with a row for each photo, and two or three numbers in it, holds something else.
+        rows = sum(cells[0] == whole[0][0] or not named for cells in whole)
+        columns = _of_a_point(values) if rows >= FEWEST_POINTS else None
     return ["photo", *columns] if columns and named else columns
 
 

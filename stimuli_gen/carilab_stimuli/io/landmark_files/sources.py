@@ -119,8 +119,7 @@ class Folder:
         if mine := records.get(name_key(photo.stem)):
             return from_records(photo, size, mine)
         # A file named after another photo says nothing of this one.
-        others = self._stems - {name_key(photo.stem)} if unreadable else set()
-        if faults := [fault for file, fault in unreadable.items() if name_key(file.stem) not in others]:
+        if faults := [*unreadable.get(name_key(photo.stem), {}).values(), *unreadable.get("", {}).values()]:
             raise CarilabError("\n".join(faults))
         return None
 
@@ -129,19 +128,23 @@ class Folder:
         return {name_key(path.stem) for path in self.files if is_photo_suffix(path.suffix)}
 
     @cached_property
-    def lists(self) -> tuple[dict[str, list[tuple[Path, Record]]], dict[Path, str]]:
-        """The records of each photo, by the `name_key` of its stem; and why some files cannot be read."""
-        records, unreadable = defaultdict(list), {}
+    def lists(self) -> tuple[dict[str, list[tuple[Path, Record]]], dict[str, dict[Path, str]]]:
+        """The records, and why some files cannot be read, each by the `name_key` of a photo's stem.
+
+        Unreadable files that are named after no photo come under "".
+        """
+        records, unreadable = defaultdict(list), defaultdict[str, dict[Path, str]](dict)
         for file in self.files:
+            namesake = name_key(file.stem) if name_key(file.stem) in self._stems else ""
             try:
                 found = read_list(file) if file.suffix.lower() in LIST_SUFFIXES else []
             except CarilabError as error:
-                unreadable[file] = str(error)
+                unreadable[namesake][file] = str(error)
                 continue
             stems = [name_key(listed_stem(record.photo)) for record in found]
             # A file named after a photo, whose records name no other, is about that photo.
-            if name_key(file.stem) in self._stems and self._stems.isdisjoint(stems):
-                stems = [name_key(file.stem)] * len(found)
+            if namesake and self._stems.isdisjoint(stems):
+                stems = [namesake] * len(found)
                 if found[1:]:
                     found = [replace(found[0], fault=f"it holds {len(found)} faces; keep the row of one")]
             for stem, record in zip(stems, found, strict=False):
