@@ -90,10 +90,11 @@ def test_openfaces_count_of_faces_is_not_taken_for_a_photos_name(folder):
         ("1.csv", openface(0, 1), "holds 2 faces"),
         ("1.csv", openface(1, start=("frame", "confidence", "success"), cells=(0, 0)), "no face was found"),
         ("all.csv", row("1.jpg", POINTS, 7), "no pairs of x and y; add a header"),
+        ("all.csv", row("1.jpg", POINTS[1:], "NA", 7) + row("2.jpg", POINTS), "line 1, column x188"),
         ("1.asf", "3\n0 4 0.1 0.2\n0 4 0.3\n", "line 3 should hold a path"),
         ("1.asf", "3\n0 4 0.1 0.2\n", "announces 3 points but holds 1"),
     ],
-    ids=["two faces", "no face", "odd", "short row", "cut short"],
+    ids=["two faces", "no face", "odd", "gap", "short row", "cut short"],
 )
 def test_what_is_unclear_is_refused_with_its_cause(folder, name, text, cause):
     (folder / name).write_text(text)

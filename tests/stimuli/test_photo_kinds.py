@@ -81,7 +81,8 @@ def test_display_p3_is_converted_whether_a_profile_or_a_number_names_it(tmp_path
     flat = np.full((64, 64, 3), IN_P3, np.uint8)
     by_number = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 6}
     for options in ({"icc_profile": bytes(profile)}, by_number):
-        assert difference(read_photo(save_heic(tmp_path / "a.heic", flat, **options)), IN_SRGB) < 1.5
+        path = save_heic(tmp_path / "a.heic", flat, **options)
+        assert max(difference(read_photo(path, reduction), IN_SRGB) for reduction in (1, 4)) < 1.5
 
 
 def test_of_a_heics_pictures_the_main_one_is_read_and_never_its_thumbnail(tmp_path):
@@ -185,6 +186,25 @@ def test_photos_missing_from_the_table_are_named_when_it_chooses(folder, tmp_pat
     (folder / "faces.csv").write_text("file,sex\n" + "".join(f"sample_0{n},f\n" for n in range(1, 8)))
     assert len(carilab.average(folder, tmp_path / "a.png", where="sex=f", width=64, height=64)) == 7
     assert "(1): sample_08.jpg" in caplog.text
+
+
+def test_photos_that_a_named_list_lacks_are_named(folder, caplog):
+    (folder / "list.csv").write_text("photo,x0,y0,x1,y1\nsample_05,1,2,3,4\n")
+    assert len(read_faces([folder / "list.csv"])) == 1
+    assert "list.csv does not list (7): sample_01.jpg" in caplog.text
+
+
+def test_own_pictures_without_a_counterpart_are_named(tmp_path, caplog):
+    names = [f"{condition}/{face}.bmp" for condition in "ab" for face in range(4)]
+    for index, name in enumerate([*names, "b/misspelt.png", "loose.png"]):
+        (path := tmp_path / "own" / name).parent.mkdir(parents=True, exist_ok=True)
+        PIL.Image.fromarray(COLOUR + index).save(path)
+    carilab.init_study(tmp_path / "study", pictures=tmp_path / "own")
+    assert "misspelt.png" in caplog.text
+    assert "loose.png" in caplog.text
+    caplog.clear()
+    carilab.make_stimuli(tmp_path / "study")
+    assert "misspelt.png" in caplog.text
 
 
 def test_the_command_line_counts_every_photo_and_prints_the_notes(folder, cli, tmp_path):

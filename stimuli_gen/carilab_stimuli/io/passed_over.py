@@ -13,14 +13,12 @@ from pathlib import Path
 from carilab_protocols.files import is_hidden
 from carilab_stimuli.embedded import EMBEDDED_FACES
 from carilab_stimuli.io.landmark_files.sources import LIST_SUFFIXES, OWN_SUFFIXES, Folder, name_key
-from carilab_stimuli.io.photo_formats import is_animation, is_photo_suffix
+from carilab_stimuli.io.photo_formats import OTHER_SUFFIXES, is_animation, is_photo_suffix
 from carilab_stimuli.io.photos import find_photos, is_picture, visible_files
 
 NAMES_SHOWN = 20
 FOLDERS_SEARCHED = 50
 """Below each subfolder, in search of a photo."""
-_NO_PICTURES = (*OWN_SUFFIXES, *LIST_SUFFIXES, ".json", ".orig", ".md", ".toml", ".npz", ".svg", ".xlsx")
-"""These are not opened to see if they hold a picture."""
 _OTHER_LANDMARKS = (".ljson", ".lm2", ".lm3", ".lms", ".lnd", ".fcsv", ".nts", ".pp")
 _OURS = {"study.toml", "distances.csv"}
 """A folder with one of these holds what carilab made."""
@@ -62,7 +60,7 @@ def _why_no_photo(file: Path) -> str:
         return "animations"
     if is_photo_suffix(file.suffix):
         return "photos that are also there in a more usual format"
-    if file.suffix.lower() not in _NO_PICTURES and file.is_file() and is_picture(file):
+    if file.suffix.lower() not in OTHER_SUFFIXES and file.is_file() and is_picture(file):
         return "pictures whose names need an ending such as .jpg"
     return ""
 

@@ -13,6 +13,11 @@ UNREADABLE_SUFFIXES = (
     *(".srw", ".x3f", ".jxl", ".jxr", ".wdp", ".bpg", ".exr", ".xcf", ".pct", ".pict"),
 )
 """Cameras' raw files above all. Pillow would take many for a TIFF, and give their small preview."""
+OTHER_SUFFIXES = (
+    *(".tem", ".pts", ".asf", ".tps", ".xml", ".csv", ".tsv", ".txt", ".json", ".orig"),
+    *(".md", ".toml", ".npz", ".svg", ".xlsx"),
+)
+"""Of files that often lie among photos. Knowing them saves loading all of Pillow's plugins."""
 _NO_PHOTOS = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
 """Pillow only recognises these, or hands them to another program."""
 
@@ -29,6 +34,8 @@ def _pillows() -> dict[str, str]:
 def is_photo_suffix(suffix: str) -> bool:
     """Also for photos that cannot be read, so that they are refused and not overlooked."""
     suffix = suffix.lower()
+    if not suffix or suffix in OTHER_SUFFIXES:
+        return False
     return suffix in USUAL_SUFFIXES + HEIF_SUFFIXES + UNREADABLE_SUFFIXES or suffix in _pillows()
 
 

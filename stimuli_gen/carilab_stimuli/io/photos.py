@@ -153,7 +153,11 @@ def read_photo(path: Path, reduction: int = 1) -> Image:
             and photo.draft(None, (width // step, height // step))
         ):
             reduction //= step
-        upright = as_srgb(photo)
+        # Converting a phone's colours takes longer than decoding them, so it waits until they are fewer.
+        late = photo.format == "HEIF" and photo.mode == "RGB"
+        upright = photo if late else as_srgb(photo)
         if turn is not None:
             upright = upright.transpose(turn)
-        return np.asarray(upright.reduce(reduction) if reduction > 1 else upright)
+        if reduction > 1:
+            upright = upright.reduce(reduction)
+        return np.asarray(as_srgb(upright) if late else upright)

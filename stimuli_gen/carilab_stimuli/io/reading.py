@@ -18,7 +18,7 @@ from carilab_stimuli.io.landmark_files.sources import (
     name_key,
     read_list,
 )
-from carilab_stimuli.io.passed_over import note_folder, note_landmarks
+from carilab_stimuli.io.passed_over import note, note_folder, note_landmarks
 from carilab_stimuli.io.photos import MAX_PHOTOS, checked_size, find_photos
 
 TABLE_FORMS = "A table needs a row per photo (photo,x0,y0,x1,y1,...) or a row per point (photo,point,x,y)."
@@ -67,6 +67,8 @@ def _photos_of(source: Path) -> Listing:
         listing[photo if photo.is_file() else beside.get(name_key(name), photo)].append((source, record))
     if not listing:
         raise CarilabError(f"{source}: holds no landmarks. {TABLE_FORMS}")
+    unlisted = [photo.name for photo in dict.fromkeys(beside.values()) if photo not in listing]
+    note(source.parent, f"photos that {source.name} does not list", unlisted)
     return listing
 
 

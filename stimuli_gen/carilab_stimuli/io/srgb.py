@@ -90,4 +90,4 @@ def _from_primaries(photo: PIL.Image.Image, primaries: tuple[tuple[float, float]
     linear = cv2.LUT(np.asarray(photo), light.round().astype(np.uint16))
     mixed = cv2.transform(linear, np.linalg.solve(_to_xyz(_SRGB), _to_xyz(primaries)))
     nearest_level = np.interp(np.arange(65536), light, np.arange(256)).round().astype(np.uint8)
-    return PIL.Image.fromarray(nearest_level[mixed])
+    return PIL.Image.fromarray(nearest_level[np.asarray(mixed, np.uint16)])

@@ -47,18 +47,17 @@ def _cells(row: str, delimiter: str) -> list[str]:
 
 
 def _columns(sample: list[list[str]]) -> list[str] | None:
+    # A row with a gap is refused later, by its line. One that is mostly words is a header of something else.
     width = len(sample[0])
-    if not all(map(is_number, sample[0][1:])):
-        return None
     whole = [cells for cells in sample if len(cells) == width and all(map(is_number, cells[1:]))]
-    if 2 * len(whole) <= len(sample):
+    if 2 * sum(map(is_number, sample[0])) < width or 2 * len(whole) < len(sample):
         return None
     named = not all(is_number(cells[0]) for cells in whole)
     values = np.array([[coordinate(cell, "") for cell in cells[named:]] for cells in whole])
     if values.shape[1] >= 2 * FEWEST_POINTS:
         if not named and width % 2 and not _has_depth(values):
             named, values = True, values[:, 1:]  # The photos are called by numbers.
-        columns = _of_a_photo(values)
+        columns: list[str] | None = _of_a_photo(values)
     else:
         # A table with a row for each photo, and two or three numbers in it, holds something else.
         rows = sum(cells[0] == whole[0][0] or not named for cells in whole)

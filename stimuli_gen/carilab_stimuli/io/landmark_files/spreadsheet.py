@@ -31,11 +31,11 @@ def parse_csv(text: str, path: Path) -> list[Record]:
         columns, rows = table
     else:
         return []
-    rows = _padded((row for row in rows if not _is_comment(row[1])), len(columns))
+    filled = _padded((row for row in rows if not _is_comment(row[1])), len(columns))
     photo = _photo_column(columns)
     if len(_numbered(columns)) <= 3:
-        return _row_per_point(rows, columns, photo)
-    return _row_per_photo(rows, columns, photo)
+        return _row_per_point(filled, columns, photo)
+    return _row_per_photo(filled, columns, photo)
 
 
 def _plain(title: str) -> str:
