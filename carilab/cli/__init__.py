@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import signal
 import sys
 from typing import Annotated
@@ -34,7 +35,20 @@ def carilab(
     """Face-caricature experiments, from photos to p-values. Start with: carilab demo"""
 
 
+class _EachNoteOnce(logging.Filter):
+    """A command may read one folder twice, as photos and as their norm."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self._said
+        self._said.add(record.getMessage())
+        return is_new
+
+
 def main() -> None:
+    logging.getLogger("carilab").addFilter(_EachNoteOnce())
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected output on Windows has no χ or Chinese, which must not end a command.
         sys.stdout.reconfigure(errors="replace")

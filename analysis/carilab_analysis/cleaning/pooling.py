@@ -19,7 +19,8 @@ from carilab_protocols.record import SOURCES, TRAINING_QUESTIONS, Source
 
 RENAME = (
     "If these are two people, give one a new ID, in the participant column and the file's name. "
-    "If one file is a changed copy, move it away."
+    "If one file is a changed copy, move it away. Logs without an ID are called after their subfolder, "
+    'unless the mapping has participant_from = "file".'
 )
 
 

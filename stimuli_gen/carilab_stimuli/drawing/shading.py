@@ -37,7 +37,7 @@ def draw_hair_and_shade(paper: Paper, tones: Tones, features: Matrix, ears: Matr
     hatch(paper, tones, 0.8 * skin * shade, spacing=7, length=28, direction=SLANT)
 
     undrawn = tones.blurred(np.maximum(tones.face, ears), 4) < 0.04
-    _draw_edge(paper, tones, undrawn * above_chest)
+    _draw_edge(paper, tones, undrawn * above_chest * (1 if paper.visible is None else paper.visible))
 
 
 def _draw_edge(paper: Paper, tones: Tones, pressure: Matrix) -> None:

@@ -51,9 +51,10 @@ NEXT_SCREEN = """() => {
   };
 }"""
 AWAIT = """async (found, patience) => {
-  for (const end = Date.now() + patience; Date.now() < end; await new Promise((later) => setTimeout(later, 5))) {
+  for (const end = Date.now() + patience; Date.now() < end; ) {
     const screen = found();
     if (screen) return JSON.stringify(screen);
+    await new Promise((later) => setTimeout(later, 5));
   }
   throw new Error(`No screen came: ${document.body.innerText}`);
 }"""
