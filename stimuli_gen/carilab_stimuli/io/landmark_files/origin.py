@@ -2,19 +2,20 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from carilab_protocols.errors import CarilabError
-from carilab_protocols.files import read_text, write_atomically
+from carilab_protocols.files import read_text, sha256_of, write_atomically
 from carilab_stimuli.arrays import Points
 from carilab_stimuli.io.landmark_files.tem import tem_text
 
-NOTE_FORMAT = 1
+NOTE_FORMAT = 2
 NOTE_SUFFIX = ".origin.json"
 
-Origin = Literal["given", "automatic", "reviewed"]
+Unreviewed = Literal["given", "automatic"]
+Origin = Literal[Unreviewed, "reviewed"]
 
 
 @dataclass(frozen=True)
@@ -24,26 +25,72 @@ class Note:
     """How badly an automatic fit matches its photo; above 1 it is doubtful."""
     learnt: str = ""
     """The key in the cache of what placed the points, so that the editor can fit again."""
+    corrected: bool = False
+    """Whether points were moved in the editor."""
+    before_review: Unreviewed = "given"
+    """What reviewed points were until they were accepted."""
+
+    @property
+    def unreviewed_origin(self) -> Unreviewed:
+        return self.before_review if self.origin == "reviewed" else self.origin
+
+    @property
+    def overrides_lists(self) -> bool:
+        """Whether the `.tem` is carilab's own work, and so newer than any list that names its photo."""
+        return self.corrected or self.origin != "given"
+
+    def accepted(self) -> "Note":
+        return replace(self, origin="reviewed", before_review=self.unreviewed_origin)
+
+    def moved(self) -> "Note":
+        """A review holds for the points that were seen, and not for any others."""
+        return Note(self.unreviewed_origin, self.doubt, self.learnt, corrected=True)
 
 
 def _fingerprint(points: Points) -> str:
     return hashlib.sha256(tem_text(points, ()).encode()).hexdigest()
 
 
-def write_note(photo: Path, points: Points, note: Note) -> None:
+def note_text(photo: Path, points: Points, note: Note) -> str:
     fields = {"format_version": NOTE_FORMAT, **asdict(note), "points_sha256": _fingerprint(points)}
-    write_atomically(photo.with_suffix(NOTE_SUFFIX), json.dumps(fields, indent=1) + "\n")
+    if note.origin == "reviewed":
+        fields["photo_sha256"] = sha256_of(photo)
+    return json.dumps(fields, indent=1) + "\n"
 
 
-def read_note(path: Path, points: Points) -> Note:
-    """The note at `path`. Points that another program has changed since then count as given."""
+def write_note(photo: Path, points: Points, note: Note) -> None:
+    write_atomically(photo.with_suffix(NOTE_SUFFIX), note_text(photo, points, note))
+
+
+def read_note(path: Path, points: Points, photo: Path) -> Note:
+    """The note at `path`, as far as it still holds.
+
+    Points that another program has changed since then count as given. A change of the photo ends a review.
+    """
     try:
         fields = json.loads(read_text(path, max_megabytes=1))
         if fields["format_version"] > NOTE_FORMAT:
             raise CarilabError(f"{path}: comes from a later carilab. Upgrade this one.")
-        if fields["origin"] not in ("automatic", "reviewed"):
-            raise ValueError
-        origin: Origin = fields["origin"] if fields["points_sha256"] == _fingerprint(points) else "given"
-        return Note(origin, max(0.0, min(99.0, float(fields["doubt"]))), str(fields["learnt"]))
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        note = _note_of(_upgraded(fields))
+        if fields["points_sha256"] != _fingerprint(points):
+            return Note(learnt=note.learnt)
+        if "photo_sha256" in fields and fields["photo_sha256"] != sha256_of(photo):
+            return replace(note, origin=note.before_review)
+        return note
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise CarilabError(f"{path}: is damaged. Delete it, and the landmarks count as given.") from error
+
+
+def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
+    if fields["format_version"] == 1:  # Only an automatic fit has a doubt.
+        was_fitted = fields["origin"] == "reviewed" and fields["doubt"]
+        return fields | {"corrected": False, "before_review": "automatic" if was_fitted else "given"}
+    return fields
+
+
+def _note_of(fields: dict[str, Any]) -> Note:
+    origin, before_review = fields["origin"], fields["before_review"]
+    if origin not in get_args(Origin) or before_review not in get_args(Unreviewed):
+        raise ValueError
+    doubt = max(0.0, min(99.0, float(fields["doubt"])))
+    return Note(origin, doubt, str(fields["learnt"]), bool(fields["corrected"]), before_review)

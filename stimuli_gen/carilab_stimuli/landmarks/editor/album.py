@@ -1,29 +1,31 @@
-"""The photos being edited: their order, their landmarks on disk, and fitting again."""
+"""The photos being edited. All that it says of them was read from disk, as the other commands read it."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-
-import numpy as np
+from typing import Literal
 
 from carilab_protocols.errors import CarilabError, refuse
-from carilab_protocols.files import write_atomically
-from carilab_stimuli.arrays import Lines, Points
-from carilab_stimuli.io.checks import faults_by_face
-from carilab_stimuli.io.fingerprints import fingerprint
-from carilab_stimuli.io.landmark_files.origin import Note, Origin, write_note
-from carilab_stimuli.io.landmark_files.sources import Folder, Landmarks
-from carilab_stimuli.io.landmark_files.tem import tem_text
-from carilab_stimuli.io.reading import Entry, survey
-from carilab_stimuli.landmarks.automatic import marker_for, read_examples
-from carilab_stimuli.landmarks.placing.cache import cached_marker
-from carilab_stimuli.landmarks.placing.marker import Marker
-from carilab_stimuli.landmarks.placing.portrait import Photo
+from carilab_stimuli.arrays import Points
+from carilab_stimuli.io.face import Face
+from carilab_stimuli.io.landmark_files.origin import Origin
+from carilab_stimuli.io.landmark_files.sources import LIST_SUFFIXES, Folder
+from carilab_stimuli.io.reading import survey
+from carilab_stimuli.landmarks.automatic import read_examples
+from carilab_stimuli.landmarks.editor.fitting import Fitter
+from carilab_stimuli.landmarks.editor.flags import Flag, Flags
+from carilab_stimuli.landmarks.editor.pixels import Stamp, decoded
+from carilab_stimuli.landmarks.editor.sheet import Sheet
 
-BACKUP_SUFFIX = ".orig"
-MIN_EYE_DISTANCE = 8
+Status = Literal["missing", "faulty", Origin]
+BY_URGENCY = ("missing", "faulty", "automatic", "given", "reviewed")
+
+
+class ConflictError(CarilabError):
+    """A change was asked for by a page that has not seen what is on disk."""
 
 
 @dataclass(frozen=True)
@@ -31,17 +33,13 @@ class Edited:
     """What `edit_landmarks` did."""
 
     saved: list[Path]
-    """The landmark files that were written."""
+    """The landmark files that were changed or accepted."""
     unreviewed: list[Path]
-    """The photos whose landmarks are still automatic, or missing."""
-
-
-def revision(landmarks: Landmarks | None) -> str:
-    return fingerprint(landmarks and tem_text(landmarks.points, landmarks.lines))
+    """The photos whose landmarks are missing, faulty, or not yet accepted."""
 
 
 class Album:
-    """Photos without landmarks come first, then faulty ones, then automatic ones by doubt, then the rest."""
+    """`sheets` keep the order of urgency in which they were found. Hold `lock` while reading them."""
 
     def __init__(self, sources: Sequence[Path], like: Path | None = None) -> None:
         entries, self.faults = survey(sources)
@@ -53,79 +51,85 @@ class Album:
         entries = [entry for entry in entries if entry not in outside]
         if not entries:
             refuse("No photo can be edited:", self.faults)
-        found = faults_by_face([face for entry in entries if (face := entry.face())])
-        self.warnings = {face.photo: fault for face, fault in found.items()}
-        self.entries = sorted(entries, key=self._urgency)
-        bare = [entry.photo for entry in entries if not entry.landmarks]
-        self._given_marker = marker_for(read_examples(like, bare)) if like else None
-        self._saved: dict[Path, None] = {}
-        self._lock = threading.Lock()
+        self._lists = [file for file in sources if file.is_file() and file.suffix.lower() in LIST_SUFFIXES]
+        examples = read_examples(like, [e.photo for e in entries if not e.landmarks]) if like else None
+        self._fitter = Fitter(examples, (e.landmarks.note.learnt for e in entries if e.landmarks))
+        self.sheets = [Sheet(entry) for entry in entries]
+        self.flags = Flags(_faces(self.sheets), examples)
+        self.sheets.sort(key=self._urgency)
+        self.lock = threading.RLock()
+        self._stamps: dict[Sheet, list[Stamp]] = {}
 
-    def _urgency(self, entry: Entry) -> tuple[int, float]:
-        if not entry.landmarks:
-            return 0, 0
-        if entry.photo in self.warnings:
-            return 1, 0
-        return (2, -entry.landmarks.note.doubt) if entry.landmarks.note.origin == "automatic" else (3, 0)
+    def flag(self, sheet: Sheet) -> Flag | None:
+        if sheet.unreadable:
+            return Flag(sheet.unreadable, acceptable=False)
+        return self.flags.of(sheet.face) if sheet.face else None
 
-    def current(self, index: int) -> Entry:
-        """The entry as it is on disk now: another program, or another tab, may have saved it."""
-        entry = self.entries[index]
-        own = Folder(entry.photo.parent).own(entry.photo)
-        listed = entry.landmarks and entry.landmarks.file.suffix.lower() not in (".tem", ".pts")
-        if not listed or (own and own.note.origin != "given"):
-            entry = self.entries[index] = replace(entry, landmarks=own)
-        return entry
+    def status(self, sheet: Sheet) -> Status:
+        if self.flag(sheet):
+            return "faulty"
+        return sheet.face.origin if sheet.face else "missing"
 
-    @cached_property
-    def _marker(self) -> tuple[str, Marker]:
-        if self._given_marker:
-            return self._given_marker
-        for key in dict.fromkeys(entry.landmarks.note.learnt for entry in self.entries if entry.landmarks):
-            if marker := cached_marker(key):
-                return key, marker
-        raise CarilabError(
-            "Fitting needs faces to learn from. Press Finish, and start the editor again with --like FACES."
-        )
+    def _urgency(self, sheet: Sheet) -> tuple[int, float]:
+        status, marks = self.status(sheet), sheet.entry.landmarks
+        return BY_URGENCY.index(status), -marks.note.doubt if marks and status == "automatic" else 0
 
-    def fit(self, index: int, eyes: Points) -> tuple[Points, Lines, float]:
-        """Points for the face whose pupils were clicked, their lines, and the doubt. Nothing is saved."""
-        if np.linalg.norm(eyes[0] - eyes[1]) < MIN_EYE_DISTANCE:
-            raise CarilabError("Those two clicks were on one spot. Click once on each pupil.")
-        entry, (_, marker) = self.current(index), self._marker
-        if entry.landmarks and entry.photo not in self.warnings:
-            has, would_have = len(entry.landmarks.points), len(marker.mean)
-            if has != would_have:
-                raise CarilabError(
-                    f"This photo has {has} points, but a fit would give {would_have}. Start the editor "
-                    "again with --like and faces in its template."
-                )
-        photo = Photo.read(entry.photo)
-        fit = min((marker.fit_from_eyes(photo, pair) for pair in (eyes, eyes[::-1])), key=lambda f: f.doubt)
-        return fit.points, marker.lines, fit.doubt
+    def refresh(self) -> None:
+        """Read again whatever may have changed on disk."""
+        folder_of = cache(Folder)
+        stamps = {sheet: sheet.stamps(folder_of(sheet.photo.parent)) for sheet in self.sheets}
+        self.read([sheet for sheet in self.sheets if stamps[sheet] != self._stamps.get(sheet)])
+        self._stamps = stamps
 
-    def save(self, index: int, seen: str, points: Points, lines: Lines, origin: Origin, doubt: float) -> None:
-        """Replace the landmarks, if they are still the `revision` that the page has `seen`."""
-        with self._lock:
-            entry = self.current(index)
-            photo, old = entry.photo, entry.landmarks
-            if revision(old) != seen:
-                raise CarilabError(
-                    f"The landmarks of {photo.name} were changed in another tab or program. Reload this page."
-                )
-            file = Folder(photo.parent).beside(photo, ".tem") or photo.with_suffix(".tem")
-            backup = file.with_name(file.name + BACKUP_SUFFIX)
-            learnt = (old.note.learnt if old else "") or (self._given_marker or ("",))[0]
-            if not old:
-                write_note(photo, points, Note(origin, doubt, learnt))
-            if not (old and old.file == file and tem_text(old.points, old.lines) == tem_text(points, lines)):
-                if file.exists() and not backup.exists() and old and old.note.origin != "automatic":
-                    write_atomically(backup, file.read_bytes())
-                write_atomically(file, tem_text(points, lines))
-            write_note(photo, points, Note(origin, doubt, learnt))
-            self.warnings.pop(photo, None)
-            self._saved[file] = None
+    def read(self, sheets: Sequence[Sheet], *, own_change: bool = False) -> None:
+        if not sheets:
+            return
+        photos = [sheet.photo for sheet in sheets]
+        entries, faults = survey([*photos, *self._lists], [p.name for p in photos] if self._lists else None)
+        found = {entry.photo: entry for entry in entries}
+        changed = [
+            sheet
+            for sheet in sheets
+            if sheet.take(found.get(sheet.photo) or _error_of(sheet.photo, faults), own_change=own_change)
+        ]
+        if changed:
+            self.flags.update(_faces(changed), _faces(self.sheets))
+
+    @contextmanager
+    def changing(self, index: int, seen: str) -> Iterator[Sheet]:
+        """The sheet to change, if it is still at the revision that the page has `seen`."""
+        with self.lock:
+            self.read([sheet := self.sheets[index]])
+            if sheet.revision != seen:
+                raise ConflictError(f"{sheet.photo.name} was changed in another tab or program.")
+            if sheet.unreadable:
+                raise CarilabError(sheet.unreadable)
+            yield sheet
+            self.read([sheet], own_change=True)
+
+    def accept(self, sheet: Sheet) -> None:
+        if (flag := self.flag(sheet)) and not flag.acceptable:
+            raise CarilabError(
+                "Not accepted, since carilab would refuse these landmarks all the same. Correct them, or "
+                "press E to fit them again."
+            )
+        sheet.accept()
+
+    def fit(self, sheet: Sheet, eyes: Points) -> None:
+        count = len(sheet.face.points) if sheet.face and not self.flag(sheet) else None
+        sheet.place(*self._fitter.fit(decoded(sheet.photo), eyes, count))
 
     def summary(self) -> Edited:
-        waiting = [e.photo for e in self.entries if not e.landmarks or e.landmarks.note.origin == "automatic"]
-        return Edited(list(self._saved), waiting)
+        with self.lock:
+            self.refresh()
+            waiting = [sheet.photo for sheet in self.sheets if self.status(sheet) != "reviewed"]
+            return Edited([file for sheet in self.sheets if (file := sheet.saved)], waiting)
+
+
+def _faces(sheets: Sequence[Sheet]) -> list[Face]:
+    return [sheet.face for sheet in sheets if sheet.face]
+
+
+def _error_of(photo: Path, faults: Sequence[str]) -> CarilabError:
+    about_it = (fault for fault in faults if f"{photo.stem}." in fault)
+    return CarilabError(next(about_it, f"{photo}: can no longer be read. Start the editor again."))

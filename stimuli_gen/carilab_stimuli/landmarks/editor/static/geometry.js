@@ -11,6 +11,9 @@ export function bounds(points) {
 export const contains = (box, [x, y]) =>
   x >= box.x && x <= box.x + box.width && y >= box.y && y <= box.y + box.height;
 
+export const shifted = (points, indices, [dx, dy]) =>
+  points.map(([x, y], index) => (indices.includes(index) ? [x + dx, y + dy] : [x, y]));
+
 function nearest(items, distanceTo, reach) {
   let best;
   for (const item of items) {
@@ -45,12 +48,16 @@ function joined(lines, start) {
   return [...indices];
 }
 
-/** The lines that meet `line` and, unless they span the face, what they surround: an eye takes its iris. */
-export function featureOf(points, lines, line) {
+/**
+ * The lines that meet `line`, and what they surround: an eye takes its iris. Around the face the jaw, ears,
+ * hair and neck all meet, so there it is the jaw, or the line alone.
+ */
+export function featureOf(points, { lines, jaw }, line) {
+  if (line.filter((index) => jaw.includes(index)).length > line.length / 2) return jaw;
   const boundsOf = (indices) => bounds(indices.map((index) => points[index]));
   const outline = joined(lines, line);
   const box = boundsOf(outline);
-  if (box.width > bounds(points).width / 2) return outline;
+  if (box.width > bounds(points).width / 2) return [...new Set(line)];
   const surrounded = [...points.keys()]
     .filter((index) => contains(box, points[index]))
     .map((index) => joined(lines, [index]))

@@ -1,0 +1,76 @@
+"""Flagging the faces that `carilab stimuli` would send to the editor, with the checks that it runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from carilab_protocols.errors import CarilabError, attempt
+from carilab_protocols.progress import with_progress
+from carilab_stimuli.arrays import Points
+from carilab_stimuli.io.checks import faults_by_face
+from carilab_stimuli.io.face import Face
+from carilab_stimuli.landmarks.editor.reference import MAX_AVERAGED, Reference, embedded_reference, spread
+from carilab_stimuli.model.training import MIN_FACES
+from carilab_stimuli.parallel import in_parallel
+
+MAX_COMPANY = 200
+"""A changed face is compared with so many of the others, so that a save is quick in any folder."""
+
+
+@dataclass(frozen=True)
+class Flag:
+    reason: str
+    acceptable: bool
+    """Whether a person's review overrules it."""
+
+
+class Flags:
+    """The folder may be a study's training set or its targets, so its faces are checked as both.
+
+    As targets they are compared with `like`. Without it the embedded faces stand in for the training set.
+    """
+
+    def __init__(self, faces: Sequence[Face], like: Sequence[Face] | None) -> None:
+        self._faults: dict[Path, str] = {}
+        self._suspicions: dict[Path, Flag | None] = {}
+        self._like = Reference(like) if like else None
+        self._training = self._like or embedded_reference()
+        self._compare(faces)
+        some = spread([face for face in faces if not self._faults[face.photo]], MAX_AVERAGED)
+        # An average of misplaced faces would cast suspicion on them once they are mended.
+        faults = in_parallel(lambda face: attempt(self._training.fault_of, face), some)
+        self._own = Reference([face for face, fault in zip(some, faults, strict=True) if not fault])
+        suspicions = with_progress(in_parallel(self._suspect, faces), "Checking landmarks", len(faces))
+        self._suspicions |= {face.photo: flag for face, flag in zip(faces, suspicions, strict=True)}
+
+    def of(self, face: Face) -> Flag | None:
+        fault = self._faults[face.photo]
+        return Flag(fault, acceptable=False) if fault else self._suspicions[face.photo]
+
+    def update(self, changed: Sequence[Face], everyone: Sequence[Face]) -> None:
+        self._compare(list(dict.fromkeys([*spread(everyone, MAX_COMPANY), *changed])))
+        self._suspicions |= {face.photo: self._suspect(face) for face in changed}
+
+    def norm_for(self, points: Points) -> Reference | None:
+        """The best average to caricature `points` from."""
+        many = self._own if len(self._own.faces) >= MIN_FACES else None
+        few = self._own if len(self._own.faces) > 1 else None
+        choices = [self._like, many, self._training, few]
+        return next((choice for choice in choices if choice and choice.has_template_of(points)), None)
+
+    def _compare(self, faces: Sequence[Face]) -> None:
+        """Count, place and order. Faces that are too few to train on can only be targets."""
+        are_targets = self._like or (
+            len(faces) < MIN_FACES and any(self._training.has_template_of(face.points) for face in faces)
+        )
+        faults = faults_by_face(faces, self._training.shape if are_targets else None)
+        self._faults |= {face.photo: faults.get(face, "") for face in faces}
+
+    def _suspect(self, face: Face) -> Flag | None:
+        if face.origin == "reviewed":
+            return None
+        try:
+            fault = self._training.fault_of(face) or self._own.fault_of(face)
+        except CarilabError as broken_photo:
+            return Flag(str(broken_photo), acceptable=False)
+        return Flag(fault, acceptable=True) if fault else None

@@ -1,0 +1,40 @@
+"""The decoded photos, so that the page shows just what the other commands see, whatever the format."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+
+from carilab_stimuli.arrays import Image, Points
+from carilab_stimuli.landmarks.placing.portrait import Photo, resizing
+
+Stamp = tuple[int, ...]
+
+
+def stamp_of(file: Path) -> Stamp:
+    """Changes whenever the file does. It is empty if there is none."""
+    try:
+        status = file.stat()
+    except OSError:
+        return ()
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def decoded(photo: Path) -> Photo:
+    """The last few are kept, since every move of a point is checked and drawn."""
+    return _decoded(photo, stamp_of(photo))
+
+
+@lru_cache(maxsize=3)
+def _decoded(photo: Path, _: Stamp) -> Photo:
+    return Photo.read(photo)
+
+
+def with_points(photo: Path, points: Points) -> tuple[Image, Points]:
+    """The photo, which may have been shrunk, and where `points` lie on it."""
+    shrunk = decoded(photo)
+    return shrunk.pixels, resizing(1 / shrunk.reduction)(points)
+
+
+def jpeg(image: Image) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()

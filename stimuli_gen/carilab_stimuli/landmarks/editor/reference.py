@@ -1,0 +1,78 @@
+"""A set of sound faces with which one face is compared, as it would be with a model trained on them."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from carilab_protocols.errors import CarilabError, attempt
+from carilab_protocols.schema.stimuli import ModelSettings
+from carilab_stimuli.arrays import Image, Points
+from carilab_stimuli.embedded import EMBEDDED_FACES
+from carilab_stimuli.io.checks import faults_by_face, typical_shape
+from carilab_stimuli.io.face import Face
+from carilab_stimuli.io.reading import read_faces
+from carilab_stimuli.landmarks.editor.pixels import with_points
+from carilab_stimuli.model import mismatch
+from carilab_stimuli.model.appearance import AppearanceModel
+from carilab_stimuli.model.bare import bare_model
+from carilab_stimuli.model.layout import layout_of
+from carilab_stimuli.model.training import MIN_FACES
+from carilab_stimuli.parallel import in_parallel
+
+MAX_AVERAGED = 40
+STAND_IN_CAUTION = 0.1
+"""The embedded faces are not the study's own, so they also flag a match that comes this near to failing."""
+
+
+def spread(faces: Sequence[Face], most: int) -> Sequence[Face]:
+    return faces[:: 1 + len(faces) // (most + 1)]
+
+
+class Reference:
+    """Faces that are too few to train on can be averaged, but find no fault."""
+
+    def __init__(self, faces: Sequence[Face], caution: float = 0) -> None:
+        self.faces = faces
+        self._is_misplaced = _picture_check(faces, caution)
+
+    def has_template_of(self, points: Points) -> bool:
+        return bool(self.faces) and len(self.faces[0].points) == len(points)
+
+    @cached_property
+    def shape(self) -> Points:
+        return typical_shape(np.array([face.points for face in self.faces]))
+
+    @cached_property
+    def model(self) -> AppearanceModel:
+        return bare_model(self.faces)
+
+    def fault_of(self, face: Face) -> str:
+        """Why a model of these faces would refuse `face`, if that has as many points."""
+        if len(self.faces) < MIN_FACES or not self.has_template_of(face.points):
+            return ""
+        if fault := faults_by_face([face], self.shape).get(face):
+            return fault
+        return mismatch.MISPLACED if self._is_misplaced(face) else ""
+
+
+def _picture_check(faces: Sequence[Face], caution: float) -> Callable[[Face], bool]:
+    """A function that says whether a face's eyes, nose and mouth are off its landmarks."""
+    if len(faces) < MIN_FACES or len(faces[0].points) < mismatch.MIN_POINTS:
+        return lambda _: False
+    frame = layout_of(faces, ModelSettings())[0]
+
+    def texture_of(face: Face) -> Image:
+        return frame.texture_of(*with_points(face.photo, face.points))
+
+    outcomes = in_parallel(partial(attempt, texture_of), spread(faces, MAX_AVERAGED))
+    if not (textures := [texture for texture in outcomes if not isinstance(texture, CarilabError)]):
+        return lambda _: False
+    match = mismatch.matcher(frame, np.array(textures))
+    of_the_set = np.array([match(texture) for texture in textures])
+    return lambda face: mismatch.is_misplaced(match(texture_of(face)) - (caution, 0), of_the_set)
+
+
+@cache
+def embedded_reference() -> Reference:
+    return Reference(read_faces([EMBEDDED_FACES]), STAND_IN_CAUTION)

@@ -1,0 +1,152 @@
+"""What the page can ask for. It names an action, and is told what is then on disk."""
+
+import threading
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import numpy as np
+from flask import Blueprint, Response, request
+from pydantic import BaseModel, Field, ValidationError
+
+from carilab_protocols.errors import CarilabError
+from carilab_stimuli.arrays import Points
+from carilab_stimuli.geometry.templates import BY_COUNT, Template
+from carilab_stimuli.io.checks import placement_fault
+from carilab_stimuli.io.fingerprints import fingerprint
+from carilab_stimuli.io.landmark_files.numbers import MAX_COORDINATE, MAX_POINTS, FormatError
+from carilab_stimuli.io.landmark_files.tem import parse_tem
+from carilab_stimuli.landmarks.editor.album import Album, ConflictError
+from carilab_stimuli.landmarks.editor.caricature import caricature
+from carilab_stimuli.landmarks.editor.pixels import decoded, jpeg, stamp_of, with_points
+from carilab_stimuli.landmarks.editor.sheet import Sheet
+
+# Windows takes these from its registry, where other programs often leave wrong ones.
+_TYPES = {"js": "text/javascript", "css": "text/css", "html": "text/html"}
+
+_Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_Point = tuple[_Coordinate, _Coordinate]
+
+
+class _Seen(BaseModel):
+    revision: str
+
+
+class _Points(BaseModel):
+    points: list[_Point] = Field(min_length=1, max_length=MAX_POINTS)
+
+
+class _Eyes(BaseModel):
+    eyes: tuple[_Point, _Point]
+
+
+class _File(BaseModel):
+    text: str
+
+
+def _sent_points() -> Points:
+    return np.array(_Points.model_validate(request.json).points)
+
+
+def _loaded_points() -> Points:
+    try:
+        return parse_tem(_File.model_validate(request.json).text)[0]
+    except FormatError as error:
+        raise CarilabError(f"That file is no .tem: {error}. Choose another.") from error
+
+
+def _outline(album: Album, sheet: Sheet) -> dict[str, Any]:
+    marks = sheet.entry.landmarks
+    return {
+        "name": sheet.photo.name,
+        "status": album.status(sheet),
+        "doubt": marks.note.doubt if marks else 0,
+        "revision": sheet.revision,
+    }
+
+
+def _details(album: Album, index: int) -> dict[str, Any]:
+    sheet = album.sheets[index]
+    marks, flag = sheet.entry.landmarks, album.flag(sheet)
+    points = marks.points.tolist() if marks else []
+    return _outline(album, sheet) | {
+        "index": index,
+        "size": sheet.entry.size,
+        "photo": f"faces/{index}/photo?{fingerprint(stamp_of(sheet.photo))}",
+        "points": points,
+        "lines": marks.lines if marks else [],
+        "jaw": BY_COUNT.get(len(points), Template()).jaw,
+        "flag": flag,
+        "canUndo": bool(sheet.past),
+        "canRedo": bool(sheet.future),
+    }
+
+
+def _disk_fault(error: OSError) -> str:
+    return f"{error.strerror}. Check that the photos' folder is there, can be written to, and has room."
+
+
+def routes_for(album: Album, finished: threading.Event) -> Blueprint:
+    routes = Blueprint("editor", __name__, static_folder="static")
+    face = f"/faces/<int(max={len(album.sheets) - 1}):index>"
+    actions: dict[str, Callable[[Sheet], None]] = {
+        "move": lambda sheet: sheet.move(_sent_points()),
+        "load": lambda sheet: sheet.move(_loaded_points()),
+        "fit": lambda sheet: album.fit(sheet, np.array(_Eyes.model_validate(request.json).eyes)),
+        "accept": album.accept,
+        "undo": Sheet.undo,
+        "redo": Sheet.redo,
+    }
+
+    @routes.get("/")
+    @routes.get("/<name>")
+    def page(name: str = "index.html") -> Response:
+        response = routes.send_static_file(name)
+        response.mimetype = _TYPES[name.rpartition(".")[2].lower()]
+        return response
+
+    @routes.get("/faces")
+    def faces() -> dict[str, Any]:
+        with album.lock:
+            album.refresh()
+            return {"faces": [_outline(album, sheet) for sheet in album.sheets], "faults": album.faults}
+
+    @routes.get(face)
+    def landmarks(index: int) -> dict[str, Any]:
+        with album.lock:
+            album.read([album.sheets[index]])
+            return _details(album, index)
+
+    @routes.post(f"{face}/<any({','.join(actions)}):action>")
+    def change(index: int, action: str) -> dict[str, Any]:
+        with album.lock:
+            with album.changing(index, _Seen.model_validate(request.json).revision) as sheet:
+                actions[action](sheet)
+            return _details(album, index)
+
+    @routes.get(f"{face}/photo")
+    def photo(index: int) -> Response:
+        return Response(jpeg(decoded(album.sheets[index].photo).pixels), mimetype="image/jpeg")
+
+    @routes.post(f"{face}/caricature")
+    def preview(index: int) -> Response:
+        entry, points = album.sheets[index].entry, _sent_points()
+        if fault := placement_fault(points, entry.size):
+            raise CarilabError(f"No caricature can be drawn: {fault}")
+        if not (norm := album.flags.norm_for(points)):
+            raise CarilabError(
+                f"A caricature needs other faces with {len(points)} points. Name them with --like FACES."
+            )
+        image = caricature(*with_points(entry.photo, points), norm.model)
+        return Response(jpeg(image), mimetype="image/jpeg")
+
+    @routes.post("/finish")
+    def finish() -> Response:
+        response = Response("{}", mimetype="application/json")
+        response.call_on_close(finished.set)
+        return response
+
+    routes.register_error_handler(ValidationError, lambda error: ({"error": error.errors()[0]["msg"]}, 400))
+    routes.register_error_handler(ConflictError, lambda error: ({"error": str(error)}, 409))
+    routes.register_error_handler(CarilabError, lambda error: ({"error": str(error)}, 422))
+    routes.register_error_handler(OSError, lambda error: ({"error": _disk_fault(error)}, 500))
+    return routes

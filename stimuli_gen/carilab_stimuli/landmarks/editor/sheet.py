@@ -1,0 +1,111 @@
+"""One photo's landmarks as they are on disk, and the changes that can be undone."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from carilab_protocols.errors import CarilabError
+from carilab_stimuli.arrays import Lines, Points
+from carilab_stimuli.io.face import Face
+from carilab_stimuli.io.fingerprints import fingerprint
+from carilab_stimuli.io.landmark_files.origin import NOTE_SUFFIX, Note, note_text
+from carilab_stimuli.io.landmark_files.sources import Folder, Landmarks
+from carilab_stimuli.io.landmark_files.tem import tem_text
+from carilab_stimuli.io.reading import Entry
+from carilab_stimuli.landmarks.editor.pixels import Stamp, stamp_of
+from carilab_stimuli.landmarks.editor.saving import Contents, back_up, contents_of, write_together
+
+
+class Sheet:
+    """It changes files, and never its own `entry`. That comes only from reading them, through `take`."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.photo, self.revision = entry.photo, ""
+        self.entry: Entry = entry
+        self.past: list[Contents] = []
+        self.future: list[Contents] = []
+        self._own_work: set[bytes] = set()
+        self.take(entry)
+
+    def take(self, entry: Entry | CarilabError, *, own_change: bool = False) -> bool:
+        """Hold what was read, and say whether it is new. Undoing must not take back another's change."""
+        self.unreadable = str(entry) if isinstance(entry, CarilabError) else ""
+        self.entry = replace(self.entry, landmarks=None) if isinstance(entry, CarilabError) else entry
+        marks = self.entry.landmarks
+        content = marks and (marks.file, marks.points.tobytes(), marks.lines, marks.note)
+        revision = fingerprint(content, stamp_of(self.photo), self.unreadable)
+        if revision == self.revision:
+            return False
+        self.revision = revision
+        self.face: Face | None = self.entry.face()
+        if not own_change:
+            self.past, self.future = [], []
+        return True
+
+    def files(self, folder: Folder) -> tuple[Path, Path]:
+        """The `.tem` and the origin note, which need not exist yet."""
+        tem, note = (
+            folder.beside(self.photo, suffix) or self.photo.with_suffix(suffix)
+            for suffix in (".tem", NOTE_SUFFIX)
+        )
+        return tem, note
+
+    def stamps(self, folder: Folder) -> list[Stamp]:
+        """While these stay the same, there is no need to read again."""
+        marks = self.entry.landmarks
+        source = marks.file if marks else self.photo.parent  # Landmarks may come in any new file.
+        return [stamp_of(file) for file in (self.photo, *self.files(folder), source)]
+
+    @property
+    def saved(self) -> Path | None:
+        """The `.tem`, if a change made here still stands."""
+        return next(iter(self.past[0])) if self.past else None
+
+    def move(self, points: Points) -> None:
+        marks = self._landmarks()
+        if len(points) != len(marks.points):
+            raise CarilabError(
+                f"Those are {len(points)} points, but {self.photo.name} has {len(marks.points)}."
+            )
+        if tem_text(points, ()) != tem_text(marks.points, ()):
+            self.place(points, marks.lines, marks.note.moved())
+
+    def accept(self) -> None:
+        marks = self._landmarks()
+        if marks.note.origin != "reviewed":
+            self.place(marks.points, marks.lines, marks.note.accepted())
+
+    def place(self, points: Points, lines: Lines, note: Note) -> None:
+        tem, note_file = self.files(Folder(self.photo.parent))
+        old, text = self.entry.landmarks, tem_text(points, lines)
+        # A lab's file that is only accepted keeps its comments and its decimals.
+        is_there = old and old.file == tem and tem_text(old.points, old.lines) == text
+        content = tem.read_bytes() if is_there else text.encode()
+        self.past.append(self._write({tem: content, note_file: note_text(self.photo, points, note).encode()}))
+        self.future.clear()
+        if not is_there:
+            self._own_work.add(content)
+
+    def undo(self) -> None:
+        self._step(self.past, self.future)
+
+    def redo(self) -> None:
+        self._step(self.future, self.past)
+
+    def _step(self, source: list[Contents], destination: list[Contents]) -> None:
+        if source:
+            destination.append(self._write(source[-1]))
+            source.pop()
+
+    def _write(self, contents: Contents) -> Contents:
+        """Write the `.tem` and the note, in that order in `contents`, and return what they held."""
+        (tem, _), before, old = contents, contents_of(*contents), self.entry.landmarks
+        can_be_fitted_again = old and old.note.origin == "automatic" and not old.note.corrected
+        if before[tem] not in {None, contents[tem]} | self._own_work and not can_be_fitted_again:
+            back_up(tem)
+        write_together(contents)
+        return before
+
+    def _landmarks(self) -> Landmarks:
+        if not self.entry.landmarks:
+            raise CarilabError(f"{self.photo.name} has no points yet. Click on both pupils to fit them.")
+        return self.entry.landmarks

@@ -1,0 +1,41 @@
+// All that the page knows. What it says of the files is the server's last answer, which it never alters.
+
+export const state = {
+  // From the server.
+  faces: [],
+  faults: [],
+  face: null,
+  photoFault: "",
+  outOfTouch: "", // Why the disk cannot be seen.
+  finished: false,
+
+  // Not on disk.
+  dragged: null, // The points while a drag lasts.
+  draft: null, // The points from then until they are saved.
+  failure: null, // { message, retry }, until the change is saved or given up.
+  conflict: false,
+  saving: 0,
+
+  // The tools.
+  selected: [],
+  eyes: null, // The pupils clicked so far, while they are being asked for.
+  box: null,
+  bare: false,
+  pressed: false,
+  tasks: [], // Those under way, during which the points cannot be changed.
+  notice: "",
+};
+
+export function shownPoints() {
+  if (!state.face || state.photoFault) return [];
+  return (state.conflict ? null : (state.dragged ?? state.draft)) ?? state.face.points;
+}
+
+export const isWaiting = ({ status }) => status !== "reviewed";
+export const firstWaiting = () => state.faces.findIndex(isWaiting);
+export const isBusy = () => state.tasks.length > 0;
+export const canEdit = () => state.face !== null && !state.photoFault && !state.conflict;
+
+const views = [];
+export const onChange = (...renders) => views.push(...renders);
+export const render = () => views.forEach((view) => view());
