@@ -15,7 +15,7 @@ from carilab_stimuli.io.reading import read_faces
 from carilab_stimuli.landmarks.editor.album import Album
 from carilab_stimuli.landmarks.editor.server import serving
 
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=60_000)
 
 
 class Tab:

@@ -21,8 +21,8 @@ from carilab_stimuli.model.training import MIN_FACES
 from carilab_stimuli.parallel import in_parallel
 
 MAX_AVERAGED = 40
-STAND_IN_CAUTION = 0.1
-"""The embedded faces are not the study's own, so they also flag a match that comes this near to failing."""
+CAUTION = 0.1
+"""The average here is never quite the model's, so a match that comes this near to failing is flagged."""
 
 
 def spread(faces: Sequence[Face], most: int) -> Sequence[Face]:
@@ -32,9 +32,9 @@ def spread(faces: Sequence[Face], most: int) -> Sequence[Face]:
 class Reference:
     """Faces that are too few to train on can be averaged, but find no fault."""
 
-    def __init__(self, faces: Sequence[Face], caution: float = 0) -> None:
+    def __init__(self, faces: Sequence[Face]) -> None:
         self.faces = faces
-        self._is_misplaced = _picture_check(faces, caution)
+        self._is_misplaced = _picture_check(faces)
 
     def has_template_of(self, points: Points) -> bool:
         return bool(self.faces) and len(self.faces[0].points) == len(points)
@@ -56,7 +56,7 @@ class Reference:
         return mismatch.MISPLACED if self._is_misplaced(face) else ""
 
 
-def _picture_check(faces: Sequence[Face], caution: float) -> Callable[[Face], bool]:
+def _picture_check(faces: Sequence[Face]) -> Callable[[Face], bool]:
     """A function that says whether a face's eyes, nose and mouth are off its landmarks."""
     if len(faces) < MIN_FACES or len(faces[0].points) < mismatch.MIN_POINTS:
         return lambda _: False
@@ -70,9 +70,9 @@ def _picture_check(faces: Sequence[Face], caution: float) -> Callable[[Face], bo
         return lambda _: False
     match = mismatch.matcher(frame, np.array(textures))
     of_the_set = np.array([match(texture) for texture in textures])
-    return lambda face: mismatch.is_misplaced(match(texture_of(face)) - (caution, 0), of_the_set)
+    return lambda face: mismatch.is_misplaced(match(texture_of(face)) - (CAUTION, 0), of_the_set)
 
 
 @cache
 def embedded_reference() -> Reference:
-    return Reference(read_faces([EMBEDDED_FACES]), STAND_IN_CAUTION)
+    return Reference(read_faces([EMBEDDED_FACES]))
