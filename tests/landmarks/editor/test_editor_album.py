@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,8 @@ from carilab_stimuli.io.landmark_files.origin import Note, read_note, write_note
 from carilab_stimuli.io.reading import read_faces
 from carilab_stimuli.landmarks.editor.album import Album, ConflictError
 from carilab_stimuli.landmarks.editor.caricature import SIZE, caricature
-from carilab_stimuli.landmarks.editor.reference import embedded_reference
+from carilab_stimuli.landmarks.editor.reference import NEARLY_MISPLACED, embedded_reference
+from carilab_stimuli.model.mismatch import MISPLACED
 
 
 def do(album, *actions):
@@ -101,13 +103,13 @@ def test_nothing_is_done_to_a_face_that_was_changed_elsewhere(lab, faces, spoil,
 def test_a_file_that_another_program_holds_open_leaves_both_files_as_they_were(
     fitted, files, monkeypatch, held
 ):
-    def replace(draft, target, replace=Path.replace):
+    def unless_held(draft, target, rename=Path.replace):
         if target.suffix == f".{held}":
             raise PermissionError(13, "Access is denied")
-        return replace(draft, target)
+        return rename(draft, target)
 
     album, before = Album([fitted]), files(fitted)
-    monkeypatch.setattr(Path, "replace", replace)
+    monkeypatch.setattr(Path, "replace", unless_held)
     with pytest.raises(PermissionError):
         do(album, "move")
     assert files(fitted) == before
@@ -167,6 +169,12 @@ def test_a_set_in_a_template_of_its_own_is_checked_against_itself(faces, copy_fa
     for index, face in enumerate(faces[:10]):
         spoil(folder, face, face.points[:145] + np.multiply((9, 12), index == 4))
     assert list(flagged(Album([folder]))) == ["sample_05"]
+
+
+def test_a_face_that_slides_off_its_landmarks_is_flagged_before_it_fails_the_check(faces):
+    slid = (replace(faces[21], points=np.add(faces[21].points, (0, step / 2))) for step in range(30))
+    verdicts = dict.fromkeys(map(embedded_reference().fault_of, slid))
+    assert list(verdicts) == ["", NEARLY_MISPLACED, MISPLACED]
 
 
 def test_no_face_of_another_lab_is_flagged_by_the_embedded_ones(shared):

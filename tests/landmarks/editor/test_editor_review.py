@@ -122,15 +122,15 @@ def slow_double_click(tab):
 
 
 def double_enter(tab):
-    tab.page.evaluate(
-        """async () => {
-          const enter = {key: "Enter", bubbles: true};
-          const press = () => document.body.dispatchEvent(new KeyboardEvent("keydown", enter));
-          press();
-          await new Promise((resolve) => setTimeout(resolve, 250));
-          press();
-        }"""
-    )
+    """A quarter of a second apart on the page's clock, however long the server takes."""
+    tab.page.clock.install(time=0)
+    tab.page.clock.pause_at(60)
+    tab.page.keyboard.press("Enter")
+    expect(tab["nav small"].first).to_have_text("reviewed")
+    tab.page.clock.run_for(250)
+    tab.page.wait_for_timeout(800)
+    tab.page.keyboard.press("Enter")
+    tab.page.clock.resume()
 
 
 def held_enter_on_the_button(tab):

@@ -23,6 +23,7 @@ from carilab_stimuli.parallel import in_parallel
 MAX_AVERAGED = 40
 CAUTION = 0.1
 """The average here is never quite the model's, so a match that comes this near to failing is flagged."""
+NEARLY_MISPLACED = "its eyes, nose and mouth barely match its landmarks, so carilab may refuse them"
 
 
 def spread(faces: Sequence[Face], most: int) -> Sequence[Face]:
@@ -34,7 +35,7 @@ class Reference:
 
     def __init__(self, faces: Sequence[Face]) -> None:
         self.faces = faces
-        self._is_misplaced = _picture_check(faces)
+        self._picture_fault = _picture_check(faces)
 
     def has_template_of(self, points: Points) -> bool:
         return bool(self.faces) and len(self.faces[0].points) == len(points)
@@ -51,15 +52,13 @@ class Reference:
         """Why a model of these faces would refuse `face`, if that has as many points."""
         if len(self.faces) < MIN_FACES or not self.has_template_of(face.points):
             return ""
-        if fault := faults_by_face([face], self.shape).get(face):
-            return fault
-        return mismatch.MISPLACED if self._is_misplaced(face) else ""
+        return faults_by_face([face], self.shape).get(face) or self._picture_fault(face)
 
 
-def _picture_check(faces: Sequence[Face]) -> Callable[[Face], bool]:
-    """A function that says whether a face's eyes, nose and mouth are off its landmarks."""
+def _picture_check(faces: Sequence[Face]) -> Callable[[Face], str]:
+    """A function that objects if a face's eyes, nose and mouth are off its landmarks."""
     if len(faces) < MIN_FACES or len(faces[0].points) < mismatch.MIN_POINTS:
-        return lambda _: False
+        return lambda _: ""
     frame = layout_of(faces, ModelSettings())[0]
 
     def texture_of(face: Face) -> Image:
@@ -67,10 +66,17 @@ def _picture_check(faces: Sequence[Face]) -> Callable[[Face], bool]:
 
     outcomes = in_parallel(partial(attempt, texture_of), spread(faces, MAX_AVERAGED))
     if not (textures := [texture for texture in outcomes if not isinstance(texture, CarilabError)]):
-        return lambda _: False
+        return lambda _: ""
     match = mismatch.matcher(frame, np.array(textures))
     of_the_set = np.array([match(texture) for texture in textures])
-    return lambda face: mismatch.is_misplaced(match(texture_of(face)) - (CAUTION, 0), of_the_set)
+
+    def fault_of(face: Face) -> str:
+        own = match(texture_of(face))
+        if mismatch.is_misplaced(own, of_the_set):
+            return mismatch.MISPLACED
+        return NEARLY_MISPLACED if mismatch.is_misplaced(own - (CAUTION, 0), of_the_set) else ""
+
+    return fault_of
 
 
 @cache

@@ -11,7 +11,8 @@ export async function request(method, path, body) {
   let response, answer;
   try {
     response = await fetch(path, options);
-    answer = await (response.headers.get("Content-Type").includes("json") ? response.json() : response.blob());
+    const isJson = response.headers.get("Content-Type").includes("json");
+    answer = await (isJson ? response.json() : response.blob());
   } catch {
     throw failure("stopped", STOPPED);
   }
