@@ -51,7 +51,7 @@ def edit(
     photos: Photos,
     like: Annotated[
         str | None,
-        typer.Option(metavar="FACES", help="The faces to fit again from. By default those that auto used."),
+        typer.Option(metavar="FACES", help="The faces to fit from and to check against: the training set."),
     ] = None,
     port: Annotated[int, typer.Option(help="The port on this computer. By default any free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page, or only print its address.")] = True,

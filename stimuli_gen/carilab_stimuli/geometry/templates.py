@@ -42,6 +42,8 @@ class Template:
     faint: Lines = ()
     """Drawn where the photo shows an edge or a fold."""
     ears: Lines = ()
+    jaw: Line = ()
+    """Without any points that it shares with the ears."""
     off_the_face: Line = ()
     """Points in the hair, in the air or on the neck."""
     hairline: Line = ()
@@ -71,6 +73,7 @@ WEBMORPH_189 = Template(
         *((65, 179, 180, 55, 181, 182, 70), _run(158, 160), _run(161, 163), _run(176, 178)),
     ),
     ears=((109, *_run(115, 119), 111), (112, *_run(120, 124), 114)),
+    jaw=_run(125, 133),
     off_the_face=(*_run(145, 157), 183, 184),
     hairline=_run(134, 144),
     pairs=(
@@ -97,6 +100,7 @@ IBUG_68 = Template(
     brows=(_run(17, 21), _run(22, 26)),
     lips=(_run(48, 54), (48, *_run(61, 63), 54), (48, *_run(67, 65), 54), (48, *_run(59, 55), 54)),
     firm=(_run(0, 16), _run(31, 35)),
+    jaw=_run(0, 16),
     pairs=(
         *((_run(0, 7), _run(16, 9)), (_run(17, 21), _run(26, 22)), (_run(36, 39), _run(45, 42))),
         ((31, 32, 40, 41, 48, 49, 50, 59, 58, 60, 61, 67), (35, 34, 47, 46, 54, 53, 52, 55, 56, 64, 63, 65)),
@@ -108,6 +112,7 @@ FACEPP_106 = Template(
     lips=(_run(86, 92), (86, 93, 98, 99, 100, 97, 92), (86, *_run(94, 97), 92), (86, *_run(101, 105), 92)),
     firm=(_run(2, 34), _run(77, 83)),
     faint=(_run(75, 77), _run(83, 85)),
+    jaw=_run(2, 34),
 )
 BY_COUNT = {189: WEBMORPH_189, 68: IBUG_68, 106: FACEPP_106}
 

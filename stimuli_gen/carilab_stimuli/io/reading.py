@@ -115,7 +115,7 @@ def survey(sources: Sequence[Path], names: Sequence[str] | None = None) -> tuple
         try:
             size, folder = checked_size(photo), folder_of(photo.parent)
             landmarks = folder.own(photo)
-            if listing[photo] and not (landmarks and landmarks.note.origin != "given"):
+            if listing[photo] and not (landmarks and landmarks.note.overrides_lists):
                 landmarks = from_records(photo, size, listing[photo])
             entries.append(Entry(photo, size, landmarks or folder.listed(photo, size)))
         except CarilabError as error:

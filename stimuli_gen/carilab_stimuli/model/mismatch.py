@@ -25,6 +25,8 @@ CLEAR_GAIN = 0.15
 NO_MATCH = 0.2
 GOOD_MATCH = 0.7
 
+MISPLACED = "its landmarks don't lie on its eyes, nose and mouth; do they belong to another picture?"
+
 # Lengths are in pixels of a face _HEIGHT high.
 _HEIGHT = 128
 _PATCH = 9
@@ -39,23 +41,29 @@ def check_textures(faces: Sequence[Face], frame: TextureFrame, textures: Image, 
     """
     if len(frame.mean) < MIN_POINTS:
         return
-    in_place, nearby = _matches(frame, textures, typical).T
-    displaced = (in_place < POOR_MATCH) & (nearby - in_place > CLEAR_GAIN)
-    absent = (in_place < NO_MATCH) & (np.median(in_place) > GOOD_MATCH)
-    fault = "its landmarks don't lie on its eyes, nose and mouth; do they belong to another picture?"
+    match = matcher(frame, typical)
+    matches = np.array(list(in_parallel(match, textures)) if len(textures) > 1 else [match(textures[0])])
     refuse(
         "These faces cannot be used:",
         [
-            describe(face, fault)
-            for face, wrong in zip(faces, displaced | absent, strict=True)
-            if wrong and face.origin != "reviewed"
+            describe(face, MISPLACED)
+            for face, own in zip(faces, matches, strict=True)
+            if is_misplaced(own, matches) and face.origin != "reviewed"
         ],
-        "In `carilab landmarks edit`, fit them again or, if they are right, accept them.",
+        "In `carilab landmarks edit PHOTOS --like FACES`, where FACES are the model's photos, fit them "
+        "again or, if they are right, accept them.",
     )
 
 
-def _matches(frame: TextureFrame, textures: Image, typical: Image) -> Matrix:
-    """(faces, 2): how well the average's strongest features match each texture, in place and nearby."""
+def is_misplaced(match: Vector, of_the_set: Matrix) -> bool:
+    """From what a `matcher` gave for one face, and for each face of its set."""
+    in_place, nearby = match
+    displaced = in_place < POOR_MATCH and nearby - in_place > CLEAR_GAIN
+    return bool(displaced or (in_place < NO_MATCH and np.median(of_the_set[:, 0]) > GOOD_MATCH))
+
+
+def matcher(frame: TextureFrame, typical: Image) -> Callable[[Image], Vector]:
+    """A function from a texture to how well the average's strongest features match, in place and nearby."""
     detail, interior = _detail_reader(frame)
     average = np.mean([detail(texture) for texture in typical[:: 1 + len(typical) // 40]], axis=0)
     energy = cv2.GaussianBlur(average**2, (0, 0), _PATCH / 2) * interior
@@ -74,7 +82,7 @@ def _matches(frame: TextureFrame, textures: Image, typical: Image) -> Matrix:
         centres = maps[:, _REACH - 1 : _REACH + 2, _REACH - 1 : _REACH + 2]
         return np.mean([centres.max(axis=(1, 2)), maps.max(axis=(1, 2))], axis=1)
 
-    return np.array(list(in_parallel(match, textures)) if len(textures) > 1 else [match(textures[0])])
+    return match
 
 
 def _detail_reader(frame: TextureFrame) -> tuple[Callable[[Image], Matrix], Matrix]:

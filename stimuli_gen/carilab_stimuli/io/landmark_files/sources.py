@@ -103,7 +103,7 @@ class Folder:
             with _reading(file):
                 points, lines = parse_tem(read_text(file, MAX_FILE_MEGABYTES))
             note = self.beside(photo, NOTE_SUFFIX)
-            return Landmarks(file, points, lines, read_note(note, points) if note else Note())
+            return Landmarks(file, points, lines, read_note(note, points, photo) if note else Note())
         if file := self.beside(photo, ".pts"):
             with _reading(file):
                 return Landmarks(file, parse_pts(read_text(file, MAX_FILE_MEGABYTES)))
