@@ -37,10 +37,14 @@ _TYPES = {
 }
 
 
+def media_type(name: str) -> str:
+    return _TYPES.get(Path(name).suffix.lower(), "application/octet-stream")
+
+
 def file_response(name: str, content: bytes | Path) -> Response:
     """`content`, as a file of the type that its name tells."""
     body = content.read_bytes() if isinstance(content, Path) else content
-    return Response(body, mimetype=_TYPES.get(Path(name).suffix.lower(), "application/octet-stream"))
+    return Response(body, mimetype=media_type(name))
 
 
 def open_in_browser(address: str) -> None:

@@ -9,6 +9,7 @@ from flask import Blueprint, Response, request
 from pydantic import BaseModel, Field, ValidationError
 
 from carilab_protocols.errors import CarilabError
+from carilab_protocols.loopback import media_type
 from carilab_stimuli.arrays import Points
 from carilab_stimuli.geometry.templates import BY_COUNT, Template
 from carilab_stimuli.io.checks import placement_fault
@@ -19,9 +20,6 @@ from carilab_stimuli.landmarks.editor.album import Album, ConflictError
 from carilab_stimuli.landmarks.editor.caricature import caricature
 from carilab_stimuli.landmarks.editor.pixels import decoded, jpeg, stamp_of, with_points
 from carilab_stimuli.landmarks.editor.sheet import Sheet
-
-# Windows takes these from its registry, where other programs often leave wrong ones.
-_TYPES = {"js": "text/javascript", "css": "text/css", "html": "text/html"}
 
 _Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 _Point = tuple[_Coordinate, _Coordinate]
@@ -101,7 +99,7 @@ def routes_for(album: Album, finished: threading.Event) -> Blueprint:
     @routes.get("/<name>")
     def page(name: str = "index.html") -> Response:
         response = routes.send_static_file(name)
-        response.mimetype = _TYPES[name.rpartition(".")[2].lower()]
+        response.mimetype = media_type(name)
         return response
 
     @routes.get("/faces")
