@@ -12,8 +12,9 @@ from carilab_analysis.display.finding import Finding
 from carilab_analysis.display.table import Table
 from carilab_analysis.outcome import Outcome, compute_outcome
 from carilab_analysis.reading.inputs import better_results
-from carilab_analysis.report.page import report_html
+from carilab_analysis.report.page import Chart, report_html
 from carilab_analysis.report.stimuli import read_stimuli
+from carilab_analysis.section import Section
 from carilab_analysis.writing import marked, results_folder, write_table
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.record import Source
@@ -50,6 +51,11 @@ def _summary(outcome: Outcome) -> Iterator[Table]:
             yield named if len(outcome.sections) > 1 else table
 
 
+def _chart(section: Section, stem: Path, source: Source) -> Chart:
+    narrow = section.draw(stem, source)
+    return Chart(stem.name, stem.with_suffix(".svg").read_bytes(), narrow)
+
+
 def write_results(dataset: Dataset, out: Path | None, keep_ids: bool) -> Results:
     out = out or dataset.inputs.results(dataset.source)
     if better := better_results(out, dataset.source):
@@ -64,11 +70,9 @@ def write_results(dataset: Dataset, out: Path | None, keep_ids: bool) -> Results
             write_table(draft / f"{name}.csv", table)
         stems = (draft / ("figure" if number == 1 else f"figure_{number}") for number in count(1))
         figures = [
-            next(stems).with_suffix(".svg") if section.caption else None for section in outcome.sections
+            _chart(section, next(stems), dataset.source) if section.caption else None
+            for section in outcome.sections
         ]
-        for section, figure in zip(outcome.sections, figures, strict=True):
-            if figure:
-                section.draw(figure.with_suffix(""), dataset.source)
         (draft / "report.html").write_bytes(
             report_html(outcome, findings, stimuli, figures, keep_ids).encode()
         )

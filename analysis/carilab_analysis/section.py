@@ -60,11 +60,17 @@ class Section(ABC):
         return {}
 
     @property
+    def names(self) -> Mapping[str, str]:
+        """What the report calls each condition, by its name in the CSV files."""
+        return {}
+
+    @property
     def caption(self) -> str:
         """Of the figure; empty if there is none."""
         return ""
 
-    def draw(self, stem: Path, source: Source) -> None:
+    def draw(self, stem: Path, source: Source) -> bytes:
+        """Write the figure as SVG and PDF, and give back an SVG of it for a phone."""
         raise NotImplementedError(f"{type(self).__name__} has a caption, but draws no figure.")
 
     @abstractmethod

@@ -3,6 +3,7 @@
 import re
 import textwrap
 
+from carilab_analysis.cleaning.exclusions import reason_words
 from carilab_analysis.display import apa
 from carilab_analysis.display.table import aligned
 from carilab_analysis.power import Power
@@ -25,13 +26,17 @@ def wrapped(text: str, indent: str = "") -> str:
 
 
 def results_text(results: Results) -> str:
-    tables = [f"{table.caption}\n{aligned(table.rows)}".lstrip("\n") for table in results.summary]
+    tables = [
+        "\n".join(filter(None, [table.caption, aligned(table.rows), *map(wrapped, table.marks)]))
+        for table in results.summary
+    ]
     findings = [f"{wrapped(headline)}\n{wrapped(detail, '  ')}" for headline, detail in results.findings]
     sample = (
         "" if results.participants is None else f"Analysed {counted(results.participants, 'participant')}. "
     )
     reasons = [
-        f"{row.reason} ({row.rows:,}{'' if row.left_out_of == 'everything' else ', from times only'})"
+        f"{reason_words(row.reason)} ({row.rows:,}"
+        f"{'' if row.left_out_of == 'everything' else ', from times only'})"
         for row in results.exclusions.itertuples()
     ]
     account = [wrapped(f"{sample}Rows left out: {'; '.join(reasons) or 'none'}.")]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from carilab_protocols.words import counted
+from carilab_protocols.words import counted, spelt, spoken
 
-__all__ = ["capitalised", "counted", "heading", "listed"]
+__all__ = ["capitalised", "counted", "heading", "listed", "spelt", "spoken", "uncapitalised"]
 
 
 def listed(items: Iterable[object], most: int = 8, last: str = "and") -> str:
@@ -17,9 +17,13 @@ def listed(items: Iterable[object], most: int = 8, last: str = "and") -> str:
 
 def heading(name: str) -> str:
     """`best_likeness` as `Best likeness`."""
-    return capitalised(name.replace("_", " "))
+    return capitalised(spoken(name))
 
 
 def capitalised(text: str) -> str:
     """Unlike `str.capitalize`, it leaves the other letters as they are."""
     return text[:1].upper() + text[1:]
+
+
+def uncapitalised(text: str) -> str:
+    return text[:1].lower() + text[1:]

@@ -18,10 +18,16 @@ from carilab_protocols.schema.analysis import Exclusions
 from carilab_protocols.study import Study
 
 NAMED = "participant named in the exclusions"
+STRAY = "response not on offer"
 UNLEARNT = "face not learnt"
 UNASKED = ("not asked about an unfamiliar face", "not asked or not answered")
 BY_DESIGN = (*(f"{question} trial" for question in TRAINING_QUESTIONS), *UNASKED)
 """The reasons for which a row was never meant to count."""
+
+
+def reason_words(reason: str) -> str:
+    """A reason of exclusions.csv, for a reader who has not seen study.toml."""
+    return "participant excluded by the researcher" if reason == NAMED else reason
 
 
 def _mark(trials: pd.DataFrame, rows: pd.Series, reason: str, column: str = "excluded") -> None:
@@ -59,9 +65,14 @@ def find_unlearnt(trials: pd.DataFrame, study: Study | None) -> pd.Series:
     return ~learning & pairs.isin(list(failed))
 
 
+def are_checks(trials: pd.DataFrame) -> pd.Series:
+    """An attention check has a right answer, and is about no face."""
+    return (trials["face"] == "") & (trials["correct"] != "")
+
+
 def checks_failed(trials: pd.DataFrame) -> pd.Series:
-    """For each row, how many attention checks its participant failed. A check is about no face."""
-    failed = (trials["face"] == "") & (trials["correct"] == "no")
+    """For each row, how many attention checks its participant failed."""
+    failed = are_checks(trials) & (trials["correct"] == "no")
     return failed.groupby(trials["participant"], observed=True).transform("sum")
 
 
@@ -76,7 +87,9 @@ def exclude_participants(
         trials["left_out"] = filled(trials["left_out"], rows & (trials["left_out"] == ""), grounds)
         _mark(trials, rows, reason)
 
-    leave_out(~people.isin(present(people[trials["excluded"] == ""])), "", "as marked in the files")
+    leave_out(
+        ~people.isin(present(people[trials["excluded"].isin(["", STRAY])])), "", "as marked in the files"
+    )
     named = named_participants(trials, rules)
     for name in sorted(set(named) - set(present(people))) if real else ():
         diagnostics.warn(

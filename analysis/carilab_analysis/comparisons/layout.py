@@ -11,7 +11,9 @@ import numpy as np
 
 from carilab_analysis.statistics.clustered import Vector
 from carilab_analysis.statistics.shares import FACES_IN_GENERAL
+from carilab_analysis.words import spoken
 from carilab_protocols.schema.conditions import VERIDICAL
+from carilab_protocols.tasks.condition_names import called, told_apart
 
 LEVEL_STEP = 10
 """A trend is the change for this many percent of level."""
@@ -70,6 +72,8 @@ class Layout:
     """The series whose level 0 is not the veridical picture."""
     against_zero: bool = False
     """Each condition's mean is tested against 0 too."""
+    own_names: Mapping[str, str] = field(default_factory=dict)
+    """What a reader is told for a condition, where that does not follow from its place."""
 
     @cached_property
     def conditions(self) -> tuple[str, ...]:
@@ -103,6 +107,18 @@ class Layout:
                     name = f"{series}_{viewing}" if len(self.viewings) > 1 and viewing else series
                     lines.append(Line(name, series, viewing, [at[level] for level in sorted(at)], sorted(at)))
         return lines
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """What a reader is told for each condition."""
+        return told_apart({name: called(name, *place) for name, place in self.places.items()}) | dict(
+            self.own_names
+        )
+
+    def called(self, name: str) -> str:
+        """What a reader is told for a condition, a series or a way of viewing."""
+        lines = (called(name, line.series, None, line.viewing) for line in self.lines if line.name == name)
+        return self.names.get(name) or next(lines, spoken(name))
 
     @cached_property
     def comparisons(self) -> list[Comparison]:

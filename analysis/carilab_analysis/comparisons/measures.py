@@ -1,8 +1,7 @@
 """What conditions are compared in. A measure knows its model, its means and its words."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -73,13 +72,8 @@ class Measure(ABC):
     """Whether its differences are adjusted for participants and faces, and so not those of plain means."""
     is_topic: bool = True
     """False if only the question's name tells what was measured."""
-    names: Mapping[str, str] = field(default_factory=dict)
-    """What a sentence calls a condition, if not by its name."""
     PER_PARTICIPANT: ClassVar[bool] = False
     """Whether `singles` are participants, and not faces."""
-
-    def called(self, condition: str) -> str:
-        return self.names.get(condition, condition)
 
     def values(self, trials: Trials) -> Vector:
         """For each trial; NaN where it does not count."""
@@ -254,7 +248,7 @@ class DetectionIndex(Measure):
         return self.fit(self.used(trials), size).scores
 
 
-ACCURACY_COLUMN = Column("accuracy", "Accuracy", 1, 100, "%")
+ACCURACY_COLUMN = Column("accuracy", "Unadjusted accuracy", 1, 100, "%")
 RT = ReactionTime(
     name="rt",
     title="Reaction time",
@@ -262,9 +256,9 @@ RT = ReactionTime(
     means="Geometric mean reaction times, adjusted for participants and faces{partly}, were",
     method="Log reaction times of correct answers{range} were fitted by least squares with effects of "
     "{factors} and face.",
-    columns=(Column("rt_ms", "Time", 0, unit=" ms"), Column("n_rt", "Times used", 0)),
-    note="Times are geometric means of the right answers in range, adjusted for who saw which face. Plain "
-    "means and standard deviations are in conditions.csv.",
+    columns=(Column("rt_ms", "Adjusted time", 0, unit=" ms"), Column("n_rt", "Times used", 0)),
+    note="Times are geometric means of the right answers in range, adjusted for participants and faces. "
+    "Plain means and standard deviations are in conditions.csv.",
     ways=("slower", "faster"),
     unit="%",
     decimals=1,
@@ -278,7 +272,7 @@ ACCURACY = Accuracy(
     method="Accuracy (with timeouts as errors) was fitted by least squares with effects of {factors} and "
     "face.",
     columns=(ACCURACY_COLUMN,),
-    note="Accuracy is not adjusted, and a timeout counts as an error.",
+    note="Accuracy is the plain share of right answers, with a timeout as an error.",
     ways=("more accurate", "less accurate"),
     unit=" percentage points",
     decimals=1,
@@ -290,8 +284,8 @@ RATING = Score(
     subject="Ratings were",
     means="Unadjusted mean ratings were",
     method="Ratings were fitted by least squares with effects of {factors} and face.",
-    columns=(Column("mean", "Mean rating", 2), Column("sd", "SD", 2, aside="SD = {}")),
-    note="Means and standard deviations are of all ratings, and are not adjusted.",
+    columns=(Column("mean", "Unadjusted mean", 2), Column("sd", "SD", 2, aside="SD = {}")),
+    note="Means and standard deviations are those of all single ratings.",
     is_topic=False,
     unit=" points",
     adjusted=True,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from carilab_analysis.comparisons import words
 from carilab_analysis.comparisons.contrasts import Compared, Contrast
-from carilab_analysis.comparisons.figure import Panel, draw_comparisons, draw_means
+from carilab_analysis.comparisons.figure import Panel, draw_comparisons, draw_means, shows_differences
 from carilab_analysis.comparisons.measures import Measure
 from carilab_analysis.comparisons.mixed import by_condition_and_level
 from carilab_analysis.comparisons.tables import means_table, tests_table
@@ -20,7 +20,7 @@ from carilab_analysis.reading.counts import counts_table
 from carilab_analysis.section import MixedModel, Section
 from carilab_analysis.statistics.choice_counts import ChoiceCounts, cross
 from carilab_analysis.statistics.trials import ALL
-from carilab_analysis.words import capitalised, heading
+from carilab_analysis.words import capitalised, heading, spoken, uncapitalised
 from carilab_protocols.record import Source
 from carilab_protocols.schema.analysis import Exclusions
 
@@ -56,22 +56,26 @@ class ComparisonSection(Section):
         return {self.compared.name: [one.name for one in self.compared.layout.comparisons if one.basic]}
 
     @property
+    def names(self) -> Mapping[str, str]:
+        return self.compared.layout.names
+
+    @property
     def left_panel(self) -> tuple[Panel, str]:
         """With its part of the caption."""
         return draw_means, "each condition's mean, as in the table."
 
     @property
     def caption(self) -> str:
-        if not self.compared.layout.comparisons:
+        if not shows_differences(self.compared):
             return capitalised(self.left_panel[1])
-        level = apa.level(self.compared.alpha)
+        first = "For each measure, the first" if len(self.compared.measures) > 1 else "The first"
         return (
-            f"Left: {self.left_panel[1]} Right: the differences that were tested, with uncorrected {level} "
-            "intervals for new participants and new faces."
+            f"{first} panel shows {self.left_panel[1]} The second shows differences, with uncorrected "
+            f"{apa.level(self.compared.alpha)} intervals for new participants and new faces."
         )
 
-    def draw(self, stem: Path, source: Source) -> None:
-        draw_comparisons(self.compared, self.left_panel[0], stem, source)
+    def draw(self, stem: Path, source: Source) -> bytes:
+        return draw_comparisons(self.compared, self.left_panel[0], stem, source)
 
     def files(self) -> dict[str, pd.DataFrame]:
         tests = pd.DataFrame(self.compared.tests, columns=[field.name for field in fields(Contrast)])
@@ -110,7 +114,7 @@ class ComparisonSection(Section):
     def _topic(self, measure: Measure) -> str:
         if not measure.is_topic or measure.title == self.title:
             return self.title
-        return f"{self.title}, {measure.title[0].lower()}{measure.title[1:]}" if self.named else measure.title
+        return f"{self.title}, {uncapitalised(measure.title)}" if self.named else measure.title
 
     def findings(self) -> Iterator[Finding]:
         for number, measure in enumerate(self.compared.measures):
@@ -119,19 +123,32 @@ class ComparisonSection(Section):
             )
             yield Finding(headline, " ".join([detail, *(() if number else self.further_remarks())]))
 
-    def further_remarks(self) -> Sequence[str]:
-        return self.remarks
+    def further_remarks(self) -> list[str]:
+        """What follows the first measure, in its finding and in its paragraph."""
+        return [*self.remarks, *self.prediction_words()]
+
+    def predicted_test(self) -> Contrast | None:
+        if (predicted := self.compared.prediction) is None:
+            return None
+        return self.compared.contrasts(self.compared.measures[0])[
+            self.compared.layout.comparisons.index(predicted)
+        ]
+
+    def prediction_words(self) -> Iterator[str]:
+        if (test := self.predicted_test()) and test.computed:
+            was = "was" if test.p_adjusted < self.compared.alpha else "was not"
+            yield f"The predicted contrast, {words.named(test, self.compared.layout)}, {was} significant."
 
     def method(self) -> Iterator[str]:
         return words.method(self.compared, self.rules)
 
     def results(self) -> Iterator[str]:
         if not len(self.compared.trials):
-            yield f"There were no {self.compared.name} trials to analyse."
+            yield f"There were no {spoken(self.compared.name)} trials to analyse."
             return
         for number, measure in enumerate(self.compared.measures):
             yield " ".join(
-                [words.results_paragraph(self.compared, measure), *(() if number else self.remarks)]
+                [words.results_paragraph(self.compared, measure), *(() if number else self.further_remarks())]
             )
 
     def mixed_models(self) -> Iterable[MixedModel]:

@@ -6,7 +6,7 @@ from carilab_analysis.comparisons import words
 from carilab_analysis.comparisons.contrasts import Compared
 from carilab_analysis.comparisons.measures import Column, Measure
 from carilab_analysis.display import apa
-from carilab_analysis.display.table import Strong, Table
+from carilab_analysis.display.table import PREDICTED, Strong, Table, Wrapping
 from carilab_analysis.statistics.trials import ALL
 
 
@@ -17,7 +17,10 @@ def _on(compared: Compared, subset: str) -> str:
 def means_table(compared: Compared, subset: str) -> Table:
     columns = [*(one for measure in compared.measures for one in measure.columns), Column("n", "Trials", 0)]
     rows = [
-        [row["transform"], *(words.cell(row[column.name], column) for column in columns)]
+        [
+            compared.layout.called(row["transform"]),
+            *(words.cell(row[column.name], column) for column in columns),
+        ]
         for row in compared.overall(subset).to_dict("records")
     ]
     notes = [measure.note for measure in compared.measures if measure.note and subset == ALL]
@@ -31,7 +34,7 @@ def tests_table(compared: Compared, measure: Measure, subset: str) -> Table:
         [
             "Comparison",
             "adjusted p" if is_corrected else "p",
-            "Estimate",
+            "Adjusted difference" if measure.adjusted else "Difference",
             f"{apa.level(alpha)} CI",
             "t",
             "df",
@@ -42,7 +45,7 @@ def tests_table(compared: Compared, measure: Measure, subset: str) -> Table:
         compared.layout.comparisons, compared.contrasts(measure, subset), strict=True
     ):
         predicted = (comparison, measure, subset) == (compared.prediction, compared.measures[0], ALL)
-        name = words.label(test) + (" †" if predicted else "")
+        name = words.label(test, compared.layout) + (" †" if predicted else "")
         if not test.computed:
             rows.append([name, *[apa.MISSING] * 6])
             continue
@@ -51,7 +54,7 @@ def tests_table(compared: Compared, measure: Measure, subset: str) -> Table:
             [
                 name,
                 Strong(p) if test.p_adjusted < alpha else p,
-                words.size(test, measure),
+                Wrapping(words.size(test, measure)),
                 words.bounds(test, measure),
                 apa.number(test.statistic),
                 str(test.df),
@@ -59,22 +62,30 @@ def tests_table(compared: Compared, measure: Measure, subset: str) -> Table:
             ]
         )
     notes = list(_notes(compared, measure, subset))
-    return Table(f"{measure.title}{_on(compared, subset)}", rows, notes)
+    marks = list(_marks(compared, measure, subset))
+    return Table(f"{measure.title}{_on(compared, subset)}", rows, notes, marks)
 
 
 def _notes(compared: Compared, measure: Measure, subset: str) -> Iterator[str]:
     planned, following = (compared.families[one] * (1 if subset == ALL else 2) for one in (True, False))
     if subset == ALL:
-        adjusted = " Estimates allow for who saw which face." if measure.adjusted else ""
-        yield (f"The conclusions rest on the first p, which is for new participants and new faces.{adjusted}")
+        yield "The conclusions rest on the first p, which is for new participants and new faces."
+        if measure.adjusted:
+            yield (
+                "An adjusted difference allows for who saw which face, so it need not be the difference "
+                "between two unadjusted means."
+            )
         if compared.layout.lines:
             yield f"A trend is the change {words.PER_STEP}."
     if following > 1:
-        others = f"and each other p by {planned}" if planned > 1 else "and the trend's is not"
-        yield f"The p of a single level is multiplied by {following}, {others}."
+        others = f"and each other p by {planned}" if planned > 1 else "but no other"
+        yield f"The p of a single level is multiplied by {following}, {others} (Bonferroni)."
     elif planned > 1:
-        yield f"Each p is multiplied by {planned}."
+        yield f"Each p is multiplied by {planned} (Bonferroni)."
+
+
+def _marks(compared: Compared, measure: Measure, subset: str) -> Iterator[str]:
     if compared.prediction and (measure, subset) == (compared.measures[0], ALL):
-        yield "† Predicted beforehand, and so not corrected."
+        yield PREDICTED
     for note in dict.fromkeys(test.note for test in compared.contrasts(measure, subset) if test.note):
         yield f"{apa.MISSING} Not computed: {note}."

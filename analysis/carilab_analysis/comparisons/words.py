@@ -4,24 +4,25 @@ from collections.abc import Iterator, Sequence
 from math import isnan
 
 from carilab_analysis.comparisons.contrasts import Compared, Contrast
-from carilab_analysis.comparisons.layout import LEVEL_STEP, Kind
+from carilab_analysis.comparisons.layout import LEVEL_STEP, Kind, Layout
 from carilab_analysis.comparisons.measures import RT, Column, Measure
 from carilab_analysis.display import apa
 from carilab_analysis.display.finding import CLUSTERING, FEW_FACES, Finding
 from carilab_analysis.statistics.trials import ALL
-from carilab_analysis.words import capitalised, counted, listed
+from carilab_analysis.words import capitalised, counted, listed, uncapitalised
 from carilab_protocols.schema.analysis import Exclusions
+from carilab_protocols.words import level_words
 
+MOST_NAMED = 8
 PER_STEP = f"for each {LEVEL_STEP}% of level"
 CLAIMS = {
     Kind.DIFFERENCE: "{way} with {name} than with {versus}",
-    Kind.MEAN: "{way} than the veridical picture (series {name})",
+    Kind.MEAN: "{way} than the veridical picture in the series {name}",
     Kind.TREND: "{way} at higher levels of {name}",
     Kind.TREND_DIFFERENCE: "the trend in {name} differs from that in {versus}",
     Kind.VIEWING: "{way} when {name} than when {versus}",
 }
 DETAILS = CLAIMS | {
-    Kind.MEAN: "{way} than the veridical picture in the series {name}",
     Kind.TREND: f"{{way}} {PER_STEP} in {{name}}",
     Kind.TREND_DIFFERENCE: f"{{way}} {PER_STEP} in {{name}}, relative to the trend in {{versus}}",
 }
@@ -40,31 +41,41 @@ NAMES = {
     Kind.VIEWING: "{name} against {versus} viewing",
 }
 OPENINGS = {
-    Kind.DIFFERENCE: ("the difference between {name} and {versus} was", "the differences from {versus} were"),
+    Kind.DIFFERENCE: (
+        "the {adjusted}difference ({name} minus {versus}) was",
+        "the {adjusted}differences from {versus} were",
+    ),
     Kind.MEAN: ("its difference from 0 was", "the differences from 0 were"),
-    Kind.TREND: (f"the linear trend in {{name}}, {PER_STEP}, was", f"the linear trends {PER_STEP} were"),
+    Kind.TREND: (
+        f"the {{adjusted}}linear trend in {{name}}, {PER_STEP}, was",
+        f"the {{adjusted}}linear trends {PER_STEP} were",
+    ),
     Kind.TREND_DIFFERENCE: (
-        "the difference between the trends in {name} and in {versus} was",
-        "the differences from the trend in {versus} were",
+        "the {adjusted}difference in trend ({name} minus {versus}) was",
+        "the {adjusted}differences from the trend in {versus} were",
     ),
     Kind.VIEWING: (
-        "the overall difference between {name} and {versus} viewing was",
-        "the overall differences from {versus} viewing were",
+        "the {adjusted}overall difference ({name} minus {versus} viewing) was",
+        "the {adjusted}overall differences from {versus} viewing were",
     ),
 }
 """For one comparison, and for several."""
 
 
-def label(test: Contrast) -> str:
-    return LABELS[test.test].format(name=test.transform, versus=test.versus)
+def _filled(form: str, test: Contrast, layout: Layout, **words: str) -> str:
+    return form.format(name=layout.called(test.transform), versus=layout.called(test.versus), **words)
 
 
-def _filled(form: str, test: Contrast, measure: Measure, way: str = "") -> str:
-    return form.format(name=measure.called(test.transform), versus=measure.called(test.versus), way=way)
+def label(test: Contrast, layout: Layout) -> str:
+    return _filled(LABELS[test.test], test, layout)
 
 
-def _named(test: Contrast, measure: Measure) -> str:
-    return _filled(NAMES[test.test], test, measure)
+def named(test: Contrast, layout: Layout) -> str:
+    return _filled(NAMES[test.test], test, layout)
+
+
+def _adjustment(compared: Compared) -> str:
+    return f"adjusted for {'' if compared.is_all_between else 'participants and '}faces"
 
 
 def decimals(test: Contrast, measure: Measure) -> int:
@@ -96,23 +107,23 @@ def _in_full(test: Contrast, measure: Measure, alpha: float) -> str:
     return f"{size(test, measure)}, {apa.level(alpha)} CI {bounds(test, measure)}, {apa.t_test(test, alpha)}"
 
 
-def _plainly(tests: Sequence[Contrast], measure: Measure, alpha: float) -> str:
+def _plainly(tests: Sequence[Contrast], compared: Compared, measure: Measure) -> str:
     def one(test: Contrast) -> str:
         way = f"{size(test, measure, signed=False)} {measure.ways[test.estimate < 0]}"
-        p = apa.conclusion_p(test, alpha)
-        return f"{_filled(DETAILS[test.test], test, measure, way)} ({p})"
+        p = apa.conclusion_p(test, compared.alpha)
+        return f"{_filled(DETAILS[test.test], test, compared.layout, way=way)} ({p})"
 
-    return listed(map(one, tests), 6)
+    return listed(map(one, tests), MOST_NAMED)
 
 
-def _claims(tests: Sequence[Contrast], measure: Measure) -> str:
+def _claims(tests: Sequence[Contrast], layout: Layout, measure: Measure) -> str:
     groups: dict[tuple[Kind, str, str], list[str]] = {}
     for test in tests:
         groups.setdefault((test.test, measure.ways[test.estimate < 0], test.versus), []).append(
-            test.transform
+            layout.called(test.transform)
         )
     return "; ".join(
-        CLAIMS[kind].format(way=way, name=listed(map(measure.called, names)), versus=measure.called(versus))
+        CLAIMS[kind].format(way=way, name=listed(names, MOST_NAMED), versus=layout.called(versus))
         for (kind, way, versus), names in groups.items()
     )
 
@@ -130,76 +141,82 @@ def _nothing_found(kinds: set[Kind]) -> str:
 
 
 def finding(compared: Compared, measure: Measure, topic: str, faces: int) -> Finding:
-    alpha, tests = compared.alpha, compared.contrasts(measure)
+    alpha, layout, tests = compared.alpha, compared.layout, compared.contrasts(measure)
     planned = [test for test in tests if test.computed and test.planned]
     if not planned:
         reason = next((test.note for test in tests if test.planned), "there is only one")
         return Finding(f"{topic}: no test is possible.", f"The conditions cannot be compared: {reason}.")
     lesser = [test for test in planned if test.p_these_faces < alpha <= test.p_adjusted]
     reliable, sentences = [test for test in planned if test.p_adjusted < alpha], []
-    headline = _claims(reliable, measure) if reliable else _nothing_found({test.test for test in planned})
+    kinds = {test.test for test in planned}
+    headline = _claims(reliable, layout, measure) if reliable else _nothing_found(kinds)
+    subject = uncapitalised(measure.subject)
+    opening = f"{capitalised(_adjustment(compared))}, {subject}" if measure.adjusted else measure.subject
     if reliable:
-        sentences.append(f"{measure.subject} {_plainly(reliable, measure, alpha)}.")
+        sentences.append(f"{opening} {_plainly(reliable, compared, measure)}.")
         sentences.append("This can be expected with new participants and new faces.")
     elif lesser:
         headline += ", for faces in general"
     else:
-        clearest = _plainly([min(planned, key=lambda test: test.p)], measure, alpha)
-        sentences.append(f"{'The clearest result' if planned[1:] else 'This'} could be chance: {clearest}.")
+        clearest = _plainly([min(planned, key=lambda test: test.p)], compared, measure)
+        which = "Even this, the clearest result," if planned[1:] else "This"
+        sentences.append(f"{opening} {clearest}. {which} could be chance.")
         sentences.append("The intervals show how large a difference may have been missed.")
     if lesser:
         sentences.append(
-            f"Reliable for these faces, but not for faces in general: {_plainly(lesser, measure, alpha)}."
+            f"Reliable for these faces, but not for faces in general: {_plainly(lesser, compared, measure)}."
         )
     if not reliable and faces < FEW_FACES:
         sentences.append(f"With {counted(faces, 'face')}, only a very consistent difference would show.")
     if followed := [test for test in tests if not test.planned and test.p_adjusted < alpha]:
         headline += "" if reliable else ", though single levels differ"
-        sentences.append(f"Level by level: {_claims(followed, measure)}.")
+        sentences.append(f"Level by level: {_claims(followed, layout, measure)}.")
     for subset in list(compared.subsets)[1:]:
         if apart := [
             test for test in compared.contrasts(measure, subset) if test.planned and test.p_adjusted < alpha
         ]:
-            sentences.append(f"On {subset} trials alone: {_plainly(apart, measure, alpha)}.")
-    return Finding(f"{topic}: {headline}.", " ".join([*sentences, *_untested(tests, measure)]))
+            sentences.append(f"On {subset} trials alone: {_plainly(apart, compared, measure)}.")
+    return Finding(f"{topic}: {headline}.", " ".join([*sentences, *_untested(tests, layout)]))
 
 
-def _untested(tests: Sequence[Contrast], measure: Measure) -> Iterator[str]:
+def _untested(tests: Sequence[Contrast], layout: Layout) -> Iterator[str]:
     for note in dict.fromkeys(test.note for test in tests if not test.computed):
-        yield f"Not tested: {listed(_named(test, measure) for test in tests if test.note == note)} ({note})."
+        names = listed(named(test, layout) for test in tests if test.note == note)
+        yield f"No test was possible for {names} ({note})."
 
 
 def results_paragraph(compared: Compared, measure: Measure) -> str:
     first, means = measure.columns[0], []
     for row in compared.overall().dropna(subset=first.name).to_dict("records"):
         asides = ", ".join(one.aside.format(cell(row[one.name], one)) for one in measure.columns if one.aside)
-        mean = f"{cell(row[first.name], first)} for {measure.called(row['transform'])}"
+        mean = f"{cell(row[first.name], first)} for {compared.layout.called(row['transform'])}"
         means.append(f"{mean} ({asides})" if asides else mean)
     partly = (
         "" if all(test.computed for test in compared.contrasts(measure)) else " where the trials allowed it"
     )
-    opening = [f"{measure.means.format(partly=partly)} {listed(means, 24)}."] if means else []
+    opening = [f"{measure.means.format(partly=partly)} {listed(means, len(means))}."] if means else []
     return " ".join([*opening, *_contrasts(compared, measure)])
 
 
 def _contrasts(compared: Compared, measure: Measure) -> Iterator[str]:
-    alpha, every = compared.alpha, compared.contrasts(measure)
+    alpha, layout, every = compared.alpha, compared.layout, compared.contrasts(measure)
     tests = [test for test in every if test.computed]
     if every and not tests:
         yield f"{measure.title} could not be compared between conditions ({every[0].note})."
         return
     for number, (kind, versus) in enumerate(dict.fromkeys((test.test, test.versus) for test in tests)):
         own = [test for test in tests if (test.test, test.versus) == (kind, versus)]
-        opening = _filled(OPENINGS[kind][len(own) > 1], own[0], measure)
+        adjusted = "adjusted " if measure.adjusted and number else ""
+        opening = _filled(OPENINGS[kind][len(own) > 1], own[0], layout, adjusted=adjusted)
         if measure.adjusted and not number:
-            opening = f"adjusted for {'' if compared.is_all_between else 'participants and '}faces, {opening}"
+            opening = f"{_adjustment(compared)}, {opening}"
         parts = "; ".join(
-            f"for {measure.called(test.transform)}, {_in_full(test, measure, alpha)}" for test in own
+            f"for {layout.called(test.transform)}, {_in_full(test, measure, alpha)}" for test in own
         )
         yield capitalised(
             f"{opening}: {parts}." if own[1:] else f"{opening} {_in_full(own[0], measure, alpha)}."
         )
-    yield from _untested(every, measure)
+    yield from _untested(every, layout)
     for subset in (subset for subset in compared.subsets if subset != ALL):
         asked = compared.contrasts(measure, subset)
         apart = [test for test in asked if test.computed]
@@ -208,7 +225,7 @@ def _contrasts(compared: Compared, measure: Measure) -> Iterator[str]:
         found = [test for test in apart if test.p_adjusted < alpha]
         for test in found:
             yield (
-                f"On {subset} trials, {_named(test, measure)} was significant, "
+                f"On {subset} trials, the test of {named(test, layout)} was significant, "
                 f"{_in_full(test, measure, alpha)}."
             )
         if apart and not found:
@@ -254,18 +271,19 @@ def _what_was_compared(compared: Compared) -> Iterator[str]:
     if Kind.MEAN in kinds:
         yield "The mean level was compared with 0, the veridical picture."
     for levels in dict.fromkeys(tuple(line.levels) for line in layout.lines):
-        names = listed(line.name for line in layout.lines if tuple(line.levels) == levels)
-        steps = listed((f"{level:g}%".replace("-", "−") for level in levels), 24)
+        names = listed(layout.called(line.name) for line in layout.lines if tuple(line.levels) == levels)
+        steps = listed(map(level_words, levels), len(levels))
         yield f"The trend in {names} was the linear contrast over the levels {steps}."
     if Kind.TREND_DIFFERENCE in kinds:
         yield "Trends were also compared with each other."
     if Kind.VIEWING in kinds:
         yield (
-            f"Ways of viewing were compared with {next(iter(layout.viewings)) or 'plain viewing'}, averaged "
-            "over the conditions."
+            f"Ways of viewing were compared with {layout.called(next(iter(layout.viewings)) or 'plain')} "
+            "viewing, averaged over the conditions."
         )
     if versus := dict.fromkeys(one.versus for one in layout.comparisons if one.kind == Kind.DIFFERENCE):
-        yield f"Conditions were compared with {listed(map(compared.measures[0].called, versus))}."
+        alike = ", each under its own way of viewing" if len(layout.viewings) > 1 and len(versus) > 1 else ""
+        yield f"Conditions were compared with {listed(map(layout.called, versus), len(versus))}{alike}."
 
 
 def _corrections(compared: Compared) -> Iterator[str]:
@@ -274,17 +292,19 @@ def _corrections(compared: Compared) -> Iterator[str]:
     if planned > 1:
         exempt = ""
         if one := compared.prediction:
-            name = NAMES[one.kind].format(name=one.name, versus=one.versus)
-            exempt = f", except for the predicted one ({name} in {compared.measures[0].title.lower()})"
+            name = NAMES[one.kind].format(
+                name=compared.layout.called(one.name), versus=compared.layout.called(one.versus)
+            )
+            exempt = f", except for the predicted one ({name} in {uncapitalised(compared.measures[0].title)})"
         yield (
-            f"{each} were Bonferroni-corrected for the {planned} contrasts{exempt}; intervals are not "
-            "corrected."
+            f"{each} were Bonferroni-corrected for the {planned} {'planned ' if following else ''}contrasts"
+            f"{exempt}; intervals are not corrected."
         )
     if following:
-        yield (
-            "Single levels followed up the trend, with a Bonferroni correction for their "
-            f"{counted(following, 'contrast')}."
-        )
+        corrected = f", with a Bonferroni correction for their {following} contrasts" if following > 1 else ""
+        yield f"Tests of single levels followed up the trend{corrected}."
+    if planned <= 1 < following:
+        yield "Intervals are not corrected."
     if len(compared.subsets) > 1:
         yield (
             f"Match and mismatch trials were also analysed apart, with a correction for {2 * planned} "

@@ -1,9 +1,11 @@
 """The figures. Colours are Okabe and Ito's, and never carry anything that a label or a shape does not."""
 
+import io
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,10 @@ BAR, FACE, INK, ACCENT = "#b9def4", "#0072b2", "#1b1b1b", "#d55e00"
 LINES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
 MARKERS = "osD^vPX*"
 MAX_POINTS = 150
+NARROW_INCHES = 3.7
+"""At this width a screen of 390 pixels shows the text at its full size."""
+LINE_INCHES = 0.16
+SVG_METADATA = {"Date": None, "Creator": "carilab"}
 STYLE: Any = {
     "font.size": 9.5,
     "axes.titlesize": 10.5,
@@ -41,33 +47,63 @@ STYLE: Any = {
 }
 
 
+@dataclass
+class Panels:
+    grid: Any
+    """Of axes, in rows and columns."""
+    narrow: bytes = b""
+    """Once they are saved: an SVG for a phone, with one panel under the other."""
+
+
 @contextmanager
-def panels(stem: Path, source: Source, rows: int, columns: int, height: float) -> Iterator[Any]:
+def panels(
+    stem: Path, source: Source, rows: int, columns: int, height: float, *, narrow: bool = True
+) -> Iterator[Panels]:
     """Yield a grid of axes, then save it as SVG and PDF under one legend."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        layout = ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.07)
-        figure = Figure(figsize=(9 if columns > 1 else 6.4, rows * height + 0.9), layout=layout)
-        yield figure.subplots(rows, columns, squeeze=False)
+        figure = Figure(figsize=(9 if columns > 1 else 6.4, rows * height + 0.9))
+        FigureCanvasAgg(figure)
+        drawn = Panels(figure.subplots(rows, columns, squeeze=False))
+        yield drawn
         entries: dict[str, Any] = {}
         for axes in figure.axes:
             handles, labels = axes.get_legend_handles_labels()
             entries |= dict(zip(labels, handles, strict=True))
-        if entries:
-            figure.legend(
-                entries.values(),
-                entries.keys(),
-                loc="outside lower center",
-                ncols=3 if len(entries) > 4 or columns == 1 else 4,
-            )
-        if MARKS[source]:
-            figure.suptitle(MARKS[source], color=ACCENT, fontsize=9.5, fontweight="bold")
-        # Laid out once, and then left alone: savefig would otherwise draw the figure twice for each file.
-        FigureCanvasAgg(figure)
-        layout.execute(figure)
-        figure.set_layout_engine(None)
-        figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None, "Creator": "carilab"})
+        _finish(figure, entries, 3 if len(entries) > 4 or columns == 1 else 4, MARKS[source])
+        figure.savefig(stem.with_suffix(".svg"), metadata=SVG_METADATA)
         figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None, "Creator": "carilab"})
+        if narrow:
+            drawn.narrow = _stacked(figure, entries, height, MARKS[source])
+
+
+def _finish(figure: Figure, entries: Mapping[str, Any], across: int, mark: str) -> None:
+    figure.legends.clear()
+    if entries:
+        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=across)
+    if mark:
+        figure.suptitle(mark, color=ACCENT, fontsize=9.5, fontweight="bold")
+    # Laid out once, and then left alone: savefig would otherwise draw the figure twice for each file.
+    layout = ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.07)
+    figure.set_layout_engine(layout)
+    layout.execute(figure)
+    figure.set_layout_engine(None)
+
+
+def _stacked(figure: Figure, entries: Mapping[str, Any], height: float, mark: str) -> bytes:
+    figure.set_size_inches(
+        NARROW_INCHES, len(figure.axes) * height + 0.2 * len(entries) + 0.5 * bool(mark) + 0.2
+    )
+    column = figure.add_gridspec(len(figure.axes), 1)
+    for place, axes in enumerate(figure.axes):
+        axes.set_subplotspec(column[place])
+        axes.tick_params(labelleft=True)
+        axes.locator_params("x", nbins=5)
+        axes.set_title(textwrap.fill(axes.get_title("left"), 24))
+        axes.set_xlabel(textwrap.fill(axes.get_xlabel(), 30))
+    _finish(figure, entries, 1, textwrap.fill(mark, 36))
+    figure.savefig(buffer := io.BytesIO(), format="svg", metadata=SVG_METADATA)
+    return buffer.getvalue()
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -75,11 +111,21 @@ def line_style(index: int) -> dict[str, Any]:
 
 
 def short(label: str) -> str:
-    return label if len(label) <= 28 else label[:27] + "…"
+    """For a title or a legend."""
+    return label if len(label) <= 36 else f"{label[:22]}…{label[-13:]}"
+
+
+def _wrapped(label: str) -> str:
+    return textwrap.fill(short(label), 18)
+
+
+def row_inches(labels: Sequence[str], least: float) -> float:
+    """How high a row must be for the longest of these labels."""
+    return max(least, 0.06 + LINE_INCHES * max(_wrapped(label).count("\n") + 1 for label in labels or [""]))
 
 
 def label_rows(axes: Axes, labels: Sequence[str]) -> None:
-    axes.set_yticks(range(len(labels)), list(map(short, labels)))
+    axes.set_yticks(range(len(labels)), list(map(_wrapped, labels)))
     axes.set_ylim(len(labels) - 0.45, -0.55)
     axes.tick_params(axis="y", length=0)
 
@@ -111,7 +157,8 @@ def draw_power(table: pd.DataFrame, stem: Path, target: float) -> None:
     along, across = sorted(("participants", "faces"), key=lambda name: -table[name].nunique())
     groups = table.groupby(["effect", "test"], sort=False)
     columns = min(table["test"].nunique(), 2) if len(groups) < 3 else 2
-    with panels(stem, "simulated", -(-len(groups) // columns), columns, 2.7) as grid:
+    with panels(stem, "simulated", -(-len(groups) // columns), columns, 2.7, narrow=False) as drawn:
+        grid = drawn.grid
         for axes in grid.flat[len(groups) :]:
             axes.remove()
         for axes, ((effect, test), rows) in zip(grid.flat, groups, strict=False):

@@ -1,13 +1,29 @@
 """A table of finished text, which the report and the terminal each lay out."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
+PHONE, PAGE = 48, 86
+"""About how many letters of a table fit across a screen of 390 pixels, and across a printed page."""
+LONGEST_WORD = 20
+"""A longer one is broken wherever the line ends."""
+PADDING = 1.5
+PREDICTED = "† Predicted beforehand, and so not corrected."
+
 
 class Strong(str):
     """A cell that the report prints in bold."""
+
+
+class Wrapping(str):
+    """A cell that may run over several lines, as a heading does."""
+
+
+class Prose(Wrapping):
+    """A cell of words, which stands to the left."""
 
 
 class Table(NamedTuple):
@@ -15,6 +31,49 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
     """The first is the header."""
     notes: Sequence[str] = ()
+    marks: Sequence[str] = ()
+    """The notes that explain a mark in a cell. Unlike the others, they are printed in the terminal too."""
+    totals: int = 0
+    """How many of the last rows stand under a rule."""
+
+    def widths(self) -> list[float]:
+        """The least that each column needs, in letters."""
+        return [
+            PADDING
+            + max(
+                min(longest_word(cell), LONGEST_WORD)
+                if not (number and place) or isinstance(cell, Wrapping)
+                else cell_len(cell)
+                for number, cell in enumerate(column)
+            )
+            for place, column in enumerate(zip(*self.rows, strict=True))
+        ]
+
+    def is_prose(self, column: int) -> bool:
+        return any(isinstance(row[column], Prose) for row in self.rows)
+
+    @property
+    def fits_a_phone(self) -> bool:
+        return sum(self.widths()) <= PHONE
+
+    def pieces(self) -> Iterator["Table"]:
+        """Tables that each fit a page, and each repeat the first column. The notes follow the last."""
+        first, *widths = self.widths()
+        columns: list[list[int]] = [[]]
+        for place, width in enumerate(widths, 1):
+            if columns[-1] and first + sum(widths[one - 1] for one in columns[-1]) + width > PAGE:
+                columns.append([])
+            columns[-1].append(place)
+        for own in columns:
+            piece = self._replace(rows=[[row[place] for place in (0, *own)] for row in self.rows])
+            if own is not columns[0] and self.caption:
+                piece = piece._replace(caption=f"{self.caption} (continued)")
+            yield piece if own is columns[-1] else piece._replace(notes=(), marks=())
+
+
+def longest_word(text: str) -> int:
+    """In letters. A line can end at a space, or after a hyphen between words."""
+    return max(map(cell_len, re.split(r" |(?<=[a-z]-)(?=[a-z])", text)))
 
 
 def aligned(rows: Iterable[Sequence[object]]) -> str:

@@ -13,18 +13,21 @@ from carilab_analysis.display.figures import (
     label_rows,
     panels,
     reference_line,
+    row_inches,
     short,
     single_points,
 )
-from carilab_analysis.preferences.published import counterpart
 from carilab_analysis.preferences.question import Question
 from carilab_analysis.statistics.shares import FACES_IN_GENERAL, PAPER, THESE_FACES
+from carilab_analysis.words import capitalised, counted
 from carilab_protocols.record import Source
 
 
-def draw_shares(questions: Sequence[Question], stem: Path, source: Source, level: str) -> None:
+def draw_shares(questions: Sequence[Question], stem: Path, source: Source, level: str) -> bytes:
     count, options = len(questions), max(len(one.counts.options) for one in questions)
-    with panels(stem, source, (count + 1) // 2, min(count, 2), 0.8 + 0.48 * options) as grid:
+    row = row_inches([one.called(option) for one in questions for option in one.counts.options], 0.48)
+    with panels(stem, source, (count + 1) // 2, min(count, 2), 0.8 + row * options) as drawn:
+        grid = drawn.grid
         for axes, question in zip(grid.flat, questions, strict=False):
             _draw_shares(axes, question, level)
         if len({question.counts.options for question in questions}) == 1:
@@ -32,15 +35,16 @@ def draw_shares(questions: Sequence[Question], stem: Path, source: Source, level
                 axes.tick_params(labelleft=False)
         for axes in grid.flat[count:]:
             axes.remove()
+    return drawn.narrow
 
 
 def _draw_shares(axes: Axes, question: Question, level: str) -> None:
     chosen = question.counts
-    label_rows(axes, chosen.options)
+    label_rows(axes, list(map(question.called, chosen.options)))
     axes.set(
         xlim=(0, 100),
         xlabel="Share of choices (%)",
-        title=f"{short(question.name).capitalize()} ({question.n:,} choices)",
+        title=f"{capitalised(short(question.topic))} ({counted(question.n, 'choice')})",
     )
     if not question.n:
         return
@@ -56,6 +60,6 @@ def _draw_shares(axes: Axes, question: Question, level: str) -> None:
     if question.faces > 1:
         counts = chosen.by_face[chosen.by_face.any(axis=1)]
         single_points(axes, 100 * counts / counts.sum(axis=1, keepdims=True), (0.13, 0.33))
-    if paper := counterpart(chosen):
+    if paper := question.published:
         published = 100 * paper.totals / paper.totals.sum()
         axes.plot(published, rows - 0.26, "v", color=ACCENT, ms=5, label="Gibson et al. (2005)")

@@ -1,10 +1,12 @@
 """One question that is answered by a choice: its counts and its tests."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from carilab_analysis.statistics.choice_counts import ChoiceCounts
 from carilab_analysis.statistics.shares import ChoiceTest
+from carilab_analysis.words import spoken
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,19 @@ class Question:
     counts: ChoiceCounts
     tests: list[ChoiceTest]
     predicted: str | None
+    names: Mapping[str, str] = field(default_factory=dict)
+    """What a reader is told for each option, if not its name."""
+    label: str = ""
+    """What a reader is told for the question, if not its name."""
+    published: ChoiceCounts | None = None
+    """The counts of Gibson et al. (2005), if they can stand beside these."""
+
+    def called(self, option: str) -> str:
+        return self.names.get(option, option)
+
+    @property
+    def topic(self) -> str:
+        return self.label or spoken(self.name)
 
     @property
     def name(self) -> str:

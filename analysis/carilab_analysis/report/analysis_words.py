@@ -1,13 +1,16 @@
 """Which trials were left out and which tests were run, in enough detail to repeat them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 
+import pandas as pd
+
 from carilab_analysis.cleaning.dataset import Dataset
-from carilab_analysis.cleaning.exclusions import BY_DESIGN, too_many_checks
+from carilab_analysis.cleaning.exclusions import BY_DESIGN, are_checks, too_many_checks
 from carilab_analysis.display import apa
 from carilab_analysis.outcome import Outcome
-from carilab_analysis.words import counted, listed
+from carilab_analysis.words import counted, listed, spoken
+from carilab_protocols.record import FAMILIARITY, LEARNING
 
 
 def analysis_paragraphs(outcome: Outcome) -> dict[str, str]:
@@ -25,46 +28,75 @@ def analysis_paragraphs(outcome: Outcome) -> dict[str, str]:
 
 
 def _rules(dataset: Dataset) -> Iterator[str]:
-    """A rule belongs in the method even if it dropped nothing."""
-    rules = dataset.settings.exclusions
+    """A rule belongs in the method even if it dropped nothing, but not if it had nothing to act on."""
+    rules, trials = dataset.settings.exclusions, dataset.trials
+    assert trials is not None
     if rules.incomplete:
         yield "participants who did not finish"
-    if rules.max_failed_checks is not None:
+    if rules.max_failed_checks is not None and are_checks(trials).any():
         yield f"participants who failed {too_many_checks(rules.max_failed_checks)}"
-    if rules.unfamiliar and "familiarity" in dataset.logged("question"):
+    if rules.unfamiliar and (trials["question"] == FAMILIARITY).any():
         yield "answers about unfamiliar faces"
-    if rules.unlearnt and dataset.study and dataset.study.session.learning:
+    if rules.unlearnt and (trials["question"] == LEARNING).any():
         yield "answers about faces that had not been learnt"
-    if rules.max_dropped_frames is not None:
+    if rules.max_dropped_frames is not None and trials["dropped_frames"].notna().any():
         yield f"timed trials with more than {counted(rules.max_dropped_frames, 'dropped frame')}"
     for part in dataset.parts:
-        where = f" in {part.name}" if len(dataset.parts) > 1 else ""
+        where = f" in the part “{spoken(part.name)}”" if len(dataset.parts) > 1 else ""
         if part.rules.min_accuracy is not None:
             yield f"participants with an accuracy below {100 * part.rules.min_accuracy:g}%{where}"
-        for word, limit in [("faster", part.rules.min_rt_s), ("slower", part.rules.max_rt_s)]:
-            if limit:
-                yield f"{'times of ' if part.timed else ''}answers {word} than {1000 * limit:,g} ms{where}"
+        limits = [
+            f"{word} than {1000 * limit:,g} ms"
+            for word, limit in [("faster", part.rules.min_rt_s), ("slower", part.rules.max_rt_s)]
+            if limit
+        ]
+        if limits and trials.loc[part.rows(trials), "rt_s"].notna().any():
+            yield f"{'the times of ' if part.timed else ''}answers {' or '.join(limits)}{where}"
 
 
 def _trial_exclusions(dataset: Dataset) -> Iterator[str]:
     if (trials := dataset.trials) is None:
         return
-    if rules := listed(_rules(dataset), 24):
-        yield f"The exclusion rules covered {rules}."
-    for column, opening in [
-        ("excluded", "Trials were excluded"),
-        ("rt_excluded", "Reaction times were left out"),
-    ]:
-        counts = trials.loc[trials["left_out"] == "", column].value_counts(sort=False)
-        if reasons := [
-            f"{why} ({rows:,})" for why, rows in counts.items() if rows and why not in ("", *BY_DESIGN)
-        ]:
-            yield f"{opening} for these reasons: {listed(reasons, 24)}."
+    if rules := list(_rules(dataset)):
+        yield f"The analysis left out, by rule{':' if rules[1:] else ','} {'; '.join(rules)}."
     if dataset.planned and dataset.source == "participant":
         fixed = "exclusion rules" if rules else "analysis settings"
         yield f"The {fixed} were fixed before these data were collected."
     elif dataset.analysis_changed:
         yield "The analysis settings were changed after data collection had begun."
+    about_faces = trials["part"].isin([part.name for part in dataset.parts if part.about_faces])
+    own = trials["scored"] & about_faces & (trials["left_out"] == "") & ~trials["excluded"].isin(BY_DESIGN)
+    if dropped := _tally(trials.loc[own, "excluded"]):
+        yield f"Of {counted(own.sum(), 'trial')}, {_share(dropped, own.sum())} excluded, {_reasons(dropped)}."
+    elif own.any():
+        yield f"No {'further ' if (trials['left_out'] != '').any() else ''}trial was excluded."
+    timed = (
+        own
+        & (trials["excluded"] == "")
+        & trials["part"].isin([one.name for one in dataset.parts if one.timed])
+    )
+    if dropped := _tally(trials.loc[timed, "rt_excluded"]):
+        yield (
+            f"Of {counted(timed.sum(), 'speeded trial')}, {_share(dropped, timed.sum())} left out of the "
+            f"reaction times alone, {_reasons(dropped)}."
+        )
+
+
+def _tally(reasons: pd.Series) -> dict[str, int]:
+    return {str(why): rows for why, rows in reasons.value_counts(sort=False).items() if rows and why}
+
+
+def _share(dropped: Mapping[str, int], trials: int) -> str:
+    count = sum(dropped.values())
+    return f"{count:,} ({apa.percent(count / trials, 1)}) {'was' if count == 1 else 'were'}"
+
+
+def _reasons(dropped: Mapping[str, int]) -> str:
+    if len(dropped) == 1:
+        return f"for this reason: {next(iter(dropped))}"
+    return "for these reasons: " + listed(
+        (f"{why} ({rows:,})" for why, rows in dropped.items()), len(dropped)
+    )
 
 
 def _conventions(outcome: Outcome) -> str:

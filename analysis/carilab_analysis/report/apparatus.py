@@ -1,44 +1,150 @@
 """The software and the screens on which the answers were given, as the logs have them."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
 
+import numpy as np
 import pandas as pd
 
 from carilab_analysis.cleaning.dataset import Dataset
 from carilab_analysis.display import apa
-from carilab_analysis.words import listed
+from carilab_analysis.reading.cells import present, recode
+from carilab_analysis.words import capitalised, counted, listed
+
+COLUMNS = ("participant", "versions", "screen_px", "refresh_hz", "visual_angle_deg", "dropped_frames")
+MOST_LISTED = 3
+"""More screens or browsers than this are summed up."""
+
+
+class Venue(StrEnum):
+    WINDOW = "in the laboratory"
+    BROWSER = "in the laboratory in a web browser"
+    ONLINE = "online in a web browser"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A cell of the column `versions`, such as `carilab 0.2.0 | online | browser Safari 18 on iOS`."""
+
+    venue: Venue
+    software: tuple[str, ...]
+    browser: str = ""
+    """With its version."""
+    system: str = ""
+
+    @classmethod
+    def read(cls, cell: str) -> "Setup":
+        entries = [entry.strip() for entry in cell.split("|")]
+        browsers = [entry for entry in entries if entry.partition(" ")[0] == "browser"]
+        venue = Venue.ONLINE if "online" in entries else Venue.BROWSER if browsers else Venue.WINDOW
+        browser, _, system = "".join(browsers[:1]).removeprefix("browser").partition(" on ")
+        software = tuple(entry for entry in entries if entry not in ("", "online", *browsers))
+        return cls(venue, software, browser.strip(), system)
+
+    @property
+    def browser_name(self) -> str:
+        return self.browser.rstrip("0123456789. ")
+
+
+def apparatus(dataset: Dataset) -> Iterator[str]:
+    """Nothing for another program's logs, whose columns may mean something else."""
+    if not dataset.logged("protocol_sha256"):
+        return
+    if dataset.source == "simulated":
+        yield "No screen was used: a model gave the answers."
+        return
+    rows = dataset.included[[*COLUMNS, "shown", "scored"]]
+    venues = recode(rows["versions"], lambda cell: str(Setup.read(cell).venue))
+    used = [venue for venue in Venue if venue in present(venues)]
+    for venue in used:
+        own = rows[venues == venue] if len(used) > 1 else rows
+        who = f"for {counted(own['participant'].nunique(), 'participant')}, " if len(used) > 1 else ""
+        yield from _software(own, venue, who)
+        yield from _screens(own, venue)
+        yield from _timing(own, venue)
+        yield from _controls(dataset, venue)
+
+
+def _software(rows: pd.DataFrame, venue: Venue, who: str) -> Iterator[str]:
+    setups = {cell: Setup.read(cell) for cell in present(rows["versions"])}
+    software = sorted({entry for setup in setups.values() for entry in setup.software}, key=str.lower)
+    using = f", with {listed(software)}" if software else ""
+    yield capitalised(f"{who}sessions ran {venue}{using}.")
+    browsers = sorted(
+        {" on ".join(filter(None, [one.browser, one.system])) for one in setups.values() if one.browser}
+    )
+    if len(browsers) > MOST_LISTED:
+        # Whoever came back on another device counts with the first.
+        firsts = [setups[cell] for cell in rows.drop_duplicates("participant")["versions"].tolist()]
+        yield (
+            f"By number of participants, the browsers were {_tally(one.browser_name for one in firsts)}, "
+            f"and the operating systems {_tally(one.system for one in firsts)}."
+        )
+    elif browsers:
+        yield f"The {'browsers were' if browsers[1:] else 'browser was'} {listed(browsers)}."
+
+
+def _tally(names: Iterable[str], most: int = 5) -> str:
+    counts = Counter(name or "unknown" for name in names).most_common()
+    if len(counts) > most + 1:
+        counts = [*counts[:most], ("others", sum(count for _, count in counts[most:]))]
+    return listed(f"{name} ({count:,})" for name, count in counts)
+
+
+def _numbers(cells: pd.Series) -> pd.Series:
+    return pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce").dropna()
 
 
 def _span(values: pd.Series, decimals: int) -> str:
     return "–".join(dict.fromkeys(apa.number(value, decimals) for value in (values.min(), values.max())))
 
 
-def apparatus(dataset: Dataset) -> Iterator[str]:
-    if dataset.source == "simulated":
-        yield "No screen was used: a model gave the answers."
-        return
-    software = {part.strip() for logged in dataset.logged("versions") for part in logged.split("|")}
-    if software:
-        yield f"Sessions ran with {listed(sorted(software, key=str.lower))}."
-    rates, angles = (
-        pd.to_numeric(
-            pd.Series(dataset.logged(name), dtype=str).str.replace(",", "."), errors="coerce"
-        ).dropna()
-        for name in ("refresh_hz", "visual_angle_deg")
+def _spread(values: pd.Series, unit: str) -> str:
+    """Such as `60 Hz`, or `30–144 Hz (median 60)`."""
+    varies = np.ptp(values.round()) > 0
+    return f"{_span(values, 0)} {unit}" + (f" (median {apa.number(values.median(), 0)})" if varies else "")
+
+
+def _screens(rows: pd.DataFrame, venue: Venue) -> Iterator[str]:
+    sizes, rates = (
+        rows[["participant", name]].drop_duplicates()[name] for name in ("screen_px", "refresh_hz")
     )
-    if screens := dataset.logged("screen_px"):
-        rate = f" at {_span(rates, 0)} Hz" if len(rates) else ""
-        yield (
-            "The display measured "
-            f"{listed((size.replace('x', ' × ') for size in screens), 4, 'or')} pixels{rate}."
-        )
-    if len(angles):
-        with_picture = dataset.included.loc[dataset.included["shown"] != "", "visual_angle_deg"]
-        partly = ", where this was recorded" if (with_picture == "").any() else ""
-        yield f"Pictures subtended {_span(angles, 1)}° vertically{partly}."
-    timed = dataset.included.loc[dataset.included["scored"], "dropped_frames"].dropna()
-    if (timed > 0).any():
-        yield (
-            f"The screen missed a refresh in {(timed > 0).sum():,} of the {len(timed):,} timed trials "
-            "analysed."
-        )
+    sides = sizes.astype(str).str.extract(r"(\d+)x(\d+)").dropna().astype(int)
+    distinct = sorted(set(map(tuple, sides.to_numpy().tolist())))
+    what = "display" if venue == Venue.WINDOW else "browser's window"
+    if len(distinct) > MOST_LISTED:
+        yield f"The {what} was {_spread(sides[0], 'pixels wide')} and {_spread(sides[1], 'pixels high')}."
+    elif distinct:
+        each = listed((f"{wide:,} × {high:,}" for wide, high in distinct), last="or")
+        yield f"The {what} measured {each} pixels."
+    if len(rates := _numbers(rates)):
+        yield f"The refresh rate was {_spread(rates, 'Hz')}."
+    if len(angles := _numbers(pd.Series(present(rows["visual_angle_deg"]), dtype=str))):
+        is_partial = (rows.loc[rows["shown"] != "", "visual_angle_deg"] == "").any()
+        where = ", where this was recorded" if is_partial else ""
+        yield f"Pictures subtended {_span(angles, 1)}° vertically{where}."
+    elif venue == Venue.ONLINE:
+        yield "The pictures' size on the screen and the viewing distance were not controlled."
+
+
+def _timing(rows: pd.DataFrame, venue: Venue) -> Iterator[str]:
+    timed = rows[rows["scored"] & rows["dropped_frames"].notna()]
+    late = timed[timed["dropped_frames"] > 0]
+    trials = counted(len(timed), "timed trial")
+    if len(late):
+        what = "The screen missed a refresh" if venue == Venue.WINDOW else "A frame came late"
+        people = counted(late["participant"].nunique(), "participant")
+        share = apa.percent(len(late) / len(timed), 1)
+        yield f"{what} in {len(late):,} of the {trials} analysed ({share}, from {people})."
+    elif len(timed):
+        yield f"No late frame was recorded in the {trials} analysed."
+
+
+def _controls(dataset: Dataset, venue: Venue) -> Iterator[str]:
+    tasks = dataset.protocol.tasks.values() if dataset.protocol else ()
+    if venue == Venue.WINDOW and any(task.BY_KEY for task in tasks):
+        yield "Speeded answers were given with one of two keys."
+    if venue == Venue.ONLINE and any(task.sends_triggers for task in tasks):
+        yield "No triggers were sent online."

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 from importlib.metadata import version
-from pathlib import Path
-from statistics import fmean
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -12,26 +11,45 @@ from markupsafe import Markup, escape
 from carilab_analysis.cleaning.exclusions import named_participants
 from carilab_analysis.display import apa
 from carilab_analysis.display.finding import Finding
-from carilab_analysis.display.table import Strong
+from carilab_analysis.display.table import LONGEST_WORD, Prose, Strong, Wrapping, longest_word
 from carilab_analysis.outcome import Outcome
-from carilab_analysis.report import stimuli_words
-from carilab_analysis.report.amendments import who_met_which
-from carilab_analysis.report.methods import REFERENCES, methods_paragraphs
-from carilab_analysis.report.stimuli import LARGE_FACES, MEASURES, Stimuli
-from carilab_analysis.statistics import shares
+from carilab_analysis.preferences import tables as choice_tables
+from carilab_analysis.report import stimuli_words, tables
+from carilab_analysis.report.methods import REFERENCES, methods_paragraphs, still_to_add
+from carilab_analysis.report.participants import left_out
+from carilab_analysis.report.stimuli import LARGE_FACES, MAX_PICTURES, Stimuli
+from carilab_analysis.statistics.shares import FACES_IN_GENERAL, THESE_FACES
 from carilab_analysis.words import counted, listed
 from carilab_analysis.writing import MARKS, RESULTS_FORMAT
 from carilab_protocols.files import data_url
 
-P_VALUE = re.compile(r"\b[pN] (=|&lt;|&gt;) [\d.,]*\d")
+UNBROKEN = re.compile(r"\b[pN] (=|&lt;|&gt;) [\d.,]*\d|\([\d.,]+–[\d.,]+\)")
 SYMBOL = re.compile(
     r"(?<![\w;])(p(?= [=&]| values?\b| is\b| (?:for|of|by)\b|,|$)"
-    r"|t(?=\(| tests?\b|$)|[NnM](?= =)|SD\b|d(?=′))"
+    r"|t(?=\(| tests?\b|$)|[NnM](?= =)|SD\b|d(?=′)|^df$)"
 )
 
 
+class Chart(NamedTuple):
+    """A section's figure, as SVG for a wide screen and for a narrow one."""
+
+    stem: str
+    wide: bytes
+    narrow: bytes
+
+
+def cell_classes(cell: str) -> str:
+    kinds = {
+        "best": isinstance(cell, Strong),
+        "wraps": isinstance(cell, Wrapping),
+        "text": isinstance(cell, Prose),
+        "long": longest_word(cell) > LONGEST_WORD,
+    }
+    return " ".join(kind for kind, applies in kinds.items() if applies)
+
+
 def italic_symbols(text: str) -> Markup:
-    html = P_VALUE.sub(r'<span class="whole">\g<0></span>', str(escape(text)))
+    html = UNBROKEN.sub(r'<span class="whole">\g<0></span>', str(escape(text)))
     return Markup(SYMBOL.sub(r"<i>\1</i>", html))
 
 
@@ -39,7 +57,7 @@ def report_html(
     outcome: Outcome,
     findings: Sequence[Finding],
     stimuli: Stimuli | None,
-    figures: Sequence[Path | None],
+    figures: Sequence[Chart | None],
     keep_ids: bool,
 ) -> str:
     dataset, study = outcome.dataset, outcome.dataset.study
@@ -59,23 +77,25 @@ def report_html(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"symbols": italic_symbols, "counted": counted, "listed": listed, "mean": fmean}
-    templates.tests |= {"strong": lambda cell: isinstance(cell, Strong)}
-    templates.globals |= {"apa": apa, "choice": shares, "zip": zip}
+    templates.filters |= {"symbols": italic_symbols, "counted": counted, "listed": listed}
+    templates.filters |= {"classes": cell_classes, "svg": lambda svg: data_url(svg, "image/svg+xml")}
+    templates.globals |= {"apa": apa, "tables": tables, "choice_tables": choice_tables, "zip": zip}
     templates.globals |= {"outcome": outcome, "dataset": dataset, "alpha": outcome.alpha}
     return templates.get_template("report.html").render(
         title=(study.title if study else "") or "Results",
         mark=MARKS[dataset.source],
         findings=findings,
-        figures=[path and (path.stem, data_url(path.read_bytes(), "image/svg+xml")) for path in figures],
+        figures=figures,
         stimuli=stimuli,
-        measures=MEASURES,
+        scopes=(FACES_IN_GENERAL, THESE_FACES),
+        max_pictures=MAX_PICTURES,
         large_faces=LARGE_FACES,
         credit=credit,
         keep_ids=keep_ids,
         warnings=dataset.diagnostics.warnings if keep_ids else dataset.diagnostics.shared,
         excluded=_excluded_participants(outcome) if keep_ids else [],
-        met=list(who_met_which(dataset, keep_ids)),
+        to_add=list(still_to_add(outcome, methods)),
+        renamed=_renamed(outcome, stimuli),
         methods=methods,
         results=results,
         references=[reference for cited, reference in REFERENCES.items() if cited in prose],
@@ -84,14 +104,16 @@ def report_html(
     )
 
 
+def _renamed(outcome: Outcome, stimuli: Stimuli | None) -> list[tuple[str, str]]:
+    """Each condition that the report calls otherwise than the files do."""
+    pairs = [pair for section in outcome.sections for pair in section.names.items()]
+    pairs += [(name, stimuli.called(name)) for name in stimuli.transforms] if stimuli else []
+    return [(name, words) for name, words in dict.fromkeys(pairs) if name != words]
+
+
 def _excluded_participants(outcome: Outcome) -> list[tuple[str, str]]:
-    trials = outcome.dataset.trials
-    if trials is None:
+    dataset = outcome.dataset
+    if dataset.trials is None:
         return []
-    named = named_participants(trials, outcome.dataset.settings.exclusions)
-    gone = ~trials["participant"].isin(outcome.dataset.logged("participant"))
-    rows = trials.loc[gone, ["participant", "left_out"]].drop_duplicates("participant")
-    return [
-        (name, named.get(name) or (f"excluded {grounds}" if grounds else "no answer could be used"))
-        for name, grounds in rows.itertuples(index=False)
-    ]
+    named = named_participants(dataset.trials, dataset.settings.exclusions)
+    return [(str(name), named.get(str(name)) or f"excluded {why}") for name, why in left_out(dataset).items()]

@@ -2,8 +2,9 @@
 
 import hashlib
 import io
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -14,15 +15,12 @@ from carilab_analysis.words import listed
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.files import data_url
 from carilab_protocols.manifest import Stimulus, pictures_fingerprint, read_manifest
+from carilab_protocols.schema.conditions import Condition
+from carilab_protocols.study import Study
+from carilab_protocols.tasks.condition_names import called, told_apart
 
 LARGE_FACES, LARGE_PX, SMALL_PX = 4, 300, 110
 MAX_PICTURES = 1000
-MEASURES = {
-    "shape_distance": "Shape distance",
-    "texture_distance": "Texture distance",
-    "distinctiveness": "Distinctiveness",
-    "pixel_change": "Pixel change",
-}
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,10 @@ class Stimuli:
     """By file, a data URL."""
     fit_settings: bool
     """Whether study.toml still describes how they were made."""
+    names: Mapping[str, str] = field(default_factory=dict)
+
+    def called(self, transform: str) -> str:
+        return self.names.get(transform, transform)
 
     @property
     def transforms(self) -> list[str]:
@@ -57,6 +59,21 @@ class Stimuli:
         """The largest relative difference, over faces, between two conditions."""
         pairs = zip(self.values(transform, measure), self.values(reference, measure), strict=True)
         return max((abs(own / other - 1) for own, other in pairs if other), default=0.0)
+
+
+def used_conditions(study: Study) -> dict[str, Condition]:
+    """Those under `[conditions]` that some part shows, or that one of those is matched to."""
+    cells = study.condition_set.cells
+    shown = {picture.name for task in study.tasks.values() for picture in task.needed_pictures()}
+    used = {cells[name].series for name in shown}
+    used |= {one.match_to for name, one in study.conditions.items() if name in used and one.match_to}
+    return {name: one for name, one in study.conditions.items() if name in used}
+
+
+def picture_names(study: Study) -> dict[str, str]:
+    """What a reader is told for each of the study's pictures."""
+    cells = study.condition_set.cells
+    return told_apart({name: called(name, one.series, one.level, one.viewing) for name, one in cells.items()})
 
 
 def read_stimuli(dataset: Dataset) -> Stimuli | None:
@@ -107,10 +124,11 @@ def read_stimuli(dataset: Dataset) -> Stimuli | None:
             "study.toml no longer describes how the stimuli were made, so the "
             "methods paragraph leaves that out."
         )
-    stimuli = Stimuli(faces, {one.file: url for (one, _), url in zip(shown, urls, strict=True)}, fit_settings)
+    pictures = {one.file: url for (one, _), url in zip(shown, urls, strict=True)}
+    stimuli = Stimuli(faces, pictures, fit_settings, picture_names(study))
     if stimuli.unreviewed:
         warn(f"The landmarks of {listed(stimuli.unreviewed)} were placed automatically and not reviewed.")
-    if flawed := [one.file for row in faces.values() for one in row if one.flaws]:
+    if flawed := [f"{one.file} ({listed(one.flaws)})" for row in faces.values() for one in row if one.flaws]:
         warn(f"These pictures were flagged as flawed when they were made: {listed(flawed, 6)}.")
     if manifest[0].format_version == 1:
         warn(

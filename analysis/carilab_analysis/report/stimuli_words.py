@@ -6,8 +6,9 @@ from math import ceil
 from pathlib import PureWindowsPath
 from typing import Any
 
-from carilab_analysis.report.stimuli import Stimuli
-from carilab_analysis.words import counted, listed
+from carilab_analysis.report.picture_words import picture_sentences
+from carilab_analysis.report.stimuli import Stimuli, used_conditions
+from carilab_analysis.words import counted, listed, spoken
 from carilab_protocols.manifest import NO_GROUP, NOTHING_DISTINCTIVE, THRESHOLD_LOWERED
 from carilab_protocols.schema.conditions import (
     VERIDICAL,
@@ -15,12 +16,16 @@ from carilab_protocols.schema.conditions import (
     Condition,
     Nmf,
     OwnPicture,
+    Pixel,
+    Uniform,
     Viewing,
     Weighted,
     texture_strength,
 )
 from carilab_protocols.schema.stimuli import EMBEDDED
 from carilab_protocols.study import Study
+from carilab_protocols.tasks.condition_names import called
+from carilab_protocols.words import level_words, with_minus
 
 LONDON_SET = "a model of the Face Research Lab London Set (DeBruine & Jones, 2017, CC BY 4.0)"
 STYLES = {"photo": "", "line": "; shown as a line drawing", "outline": "; shown as bare outlines"}
@@ -43,56 +48,86 @@ def credit(study: Study) -> str:
 
 
 def stimuli_paragraph(study: Study, stimuli: Stimuli) -> str:
-    faces, conditions = (
-        counted(len(stimuli.faces), "face"),
-        "; ".join(f"{name} ({_method(one, study, stimuli)})" for name, one in study.conditions.items()),
-    )
+    faces, used = counted(len(stimuli.faces), "face"), used_conditions(study)
     if study.faces.pictures:
-        opening = (
-            f"The pictures of {faces} were made elsewhere. "
-            + f"The conditions were {listed(study.conditions, 99)}."
-        )
-        return " ".join([opening, *_viewing(study), _pictures(study)])
-    first = stimuli.of(VERIDICAL)[0]
+        names = listed((called(name, name, one.level) for name, one in used.items()), len(used))
+        opening = f"The pictures of {faces} were made elsewhere. The conditions were {names}."
+        return " ".join([opening, *_viewing(study), *picture_sentences(study)])
+    conditions = "; ".join(f"{spoken(name)} ({_method(one, study, stimuli)})" for name, one in used.items())
+    unreviewed = counted(len(stimuli.unreviewed), "face")
     sentences = [
-        f"Caricatures of {faces} were made with a principal-components model of facial "
-        f"shape and texture (Gibson et al., 2005) that kept {study.model.variance * 100:g}% of the variance "
-        f"of {first.training_faces} training faces "
-        f"({first.shape_axes} shape axes and {first.texture_axes} texture axes).",
         *_model(study, stimuli),
         credit(study),
-        f"The landmarks of {counted(len(stimuli.unreviewed), 'face')} were "
-        "placed automatically and not reviewed." * bool(stimuli.unreviewed),
-        f"The pictures of each face were: {conditions}.",
+        f"The landmarks of {unreviewed} were placed automatically and not reviewed."
+        if stimuli.unreviewed
+        else "",
+        f"Besides its veridical picture, each face had these: {conditions}." if used else "",
+        *_meaning_of_levels(list(used.values())),
         *_matching(study, stimuli),
         *_departures(study, stimuli),
         *_viewing(study),
-        _pictures(study),
+        *picture_sentences(study),
     ]
     return " ".join(filter(None, sentences))
 
 
 def _model(study: Study, stimuli: Stimuli) -> Iterator[str]:
-    veridicals = stimuli.of(VERIDICAL)
-    if veridicals[0].format_version == 1:
+    used, veridicals = list(used_conditions(study).values()), stimuli.of(VERIDICAL)
+    first, faces = veridicals[0], counted(len(stimuli.faces), "face")
+    kind = "Caricatures" if any(one.IS_CARICATURE for one in used) else "Pictures"
+    model = (
+        "a principal-components model of facial shape and texture (Gibson et al., 2005) that kept "
+        f"{study.model.variance * 100:g}% of the variance of {first.training_faces} training faces "
+        f"({first.shape_axes} shape axes and {first.texture_axes} texture axes)"
+    )
+    has_axes, is_matched = any(isinstance(one, Weighted) for one in used), any(one.match_to for one in used)
+    has_norm = any(one.IS_CARICATURE and not getattr(one, "norm", None) for one in used)
+    if has_axes:
+        yield f"{kind} of {faces} were made with {model}."
+    else:
+        yield f"{kind} of {faces} were made from photos with landmarks."
+        if is_matched:
+            yield f"Distances were measured in {model}."
+        if has_norm:
+            yield f"The norm came from {first.training_faces} training faces."
+    if first.format_version == 1:
         return
-    if all(one.in_training_set for one in veridicals):
-        yield "The training faces included the targets."
-    elif not any(one.in_training_set for one in veridicals):
-        yield "The targets were not among the training faces."
-    if study.model.norm_by:
+    if has_axes or is_matched or has_norm:
+        yield _among_training_faces(sum(bool(one.in_training_set) for one in veridicals), len(veridicals))
+    if study.model.norm_by and has_norm:
         yield (
             "Each face was compared with the average of its own group, "
-            f"from additive effects of {listed(study.model.norm_by)}."
+            f"from additive effects of {listed(map(spoken, study.model.norm_by))}."
         )
         if ungrouped := sum(NO_GROUP in one.note for one in veridicals):
             yield f"The overall average stood in for a missing group ({counted(ungrouped, 'face')})."
     if study.model.symmetric:
         yield "Only the symmetric part of shape was modelled."
-    recoloured = any(
-        texture_strength(one) and not isinstance(one, Blended) for one in study.conditions.values()
-    )
-    yield f"Shape was changed by a thin-plate spline{', and colour on a logit scale' if recoloured else ''}."
+    yield from _rendering([one for one in used if not (one.changes_nothing or isinstance(one, OwnPicture))])
+
+
+def _among_training_faces(count: int, targets: int) -> str:
+    if not count:
+        return "The targets were not among the training faces."
+    return f"The training faces included {'' if count == targets else f'{count:,} of '}the targets."
+
+
+def _rendering(changed: Sequence[Condition]) -> Iterator[str]:
+    warped = any(one.vary != "texture" for one in changed)
+    if any(texture_strength(one) and not isinstance(one, Blended) for one in changed):
+        yield (
+            "Shape was changed by a thin-plate spline, and colour on a logit scale."
+            if warped
+            else ("Colour was changed on a logit scale.")
+        )
+    elif warped:
+        yield "Shape was changed by a thin-plate spline."
+
+
+def _meaning_of_levels(used: Sequence[Condition]) -> Iterator[str]:
+    levelled = [one for one in used if one.levels or one.level is not None]
+    if levelled and all(isinstance(one, Pixel | Uniform) and not one.match_to for one in levelled):
+        yield "A level is the percentage by which the face's difference from the norm was increased."
 
 
 def _method(condition: Condition, study: Study, stimuli: Stimuli) -> str:
@@ -112,7 +147,7 @@ def _method(condition: Condition, study: Study, stimuli: Stimuli) -> str:
         if values.get(key)
     ]
     parts += [
-        f"{PARAMETERS.get(key, key)} = {_signed(value)}{' SD' if key == 'threshold' else ''}"
+        f"{PARAMETERS.get(key, key)} = {with_minus(value)}{' SD' if key == 'threshold' else ''}"
         for key, value in sorted(values.items(), key=lambda item: item[0] in PARAMETERS)
         if type(value) in (int, float)
     ]
@@ -125,15 +160,11 @@ def _method(condition: Condition, study: Study, stimuli: Stimuli) -> str:
     return ", ".join([*parts, *_viewed(condition)]) + STYLES[condition.style]
 
 
-def _signed(value: float) -> str:
-    return f"{value:g}".replace("-", "−")
-
-
 def _levels(levels: Sequence[float]) -> str:
     steps = {round(after - before, 2) for before, after in pairwise(levels)}
     if len(levels) > 3 and len(steps) == 1:
-        return f"at {_signed(levels[0])}% to {_signed(levels[-1])}% in steps of {abs(steps.pop()):g}%"
-    return "at " + listed([f"{_signed(level)}%" for level in levels], len(levels))
+        return f"at {level_words(levels[0])} to {level_words(levels[-1])} in steps of {abs(steps.pop()):g}%"
+    return "at " + listed(map(level_words, levels), len(levels))
 
 
 def _photos(selection: str, *, has_table: bool) -> str:
@@ -160,14 +191,16 @@ def _viewed(viewing: Viewing) -> Iterator[str]:
 def _viewing(study: Study) -> Iterator[str]:
     if study.viewing:
         ways = "; ".join(
-            f"{name} ({listed(_viewed(one)) or 'as it was'})" for name, one in study.viewing.items()
+            f"{spoken(name)} ({listed(_viewed(one)) or 'left as it was'})"
+            for name, one in study.viewing.items()
         )
         yield f"Each picture was prepared for {counted(len(study.viewing), 'viewing condition')}: {ways}."
 
 
 def _matching(study: Study, stimuli: Stimuli) -> Iterator[str]:
     groups: dict[tuple[str, str], list[str]] = {}
-    for name, condition in study.conditions.items():
+    used = used_conditions(study)
+    for name, condition in used.items():
         if condition.match_to:
             measures = "distinctiveness"
             if condition.match_on == "displacement":
@@ -180,22 +213,26 @@ def _matching(study: Study, stimuli: Stimuli) -> Iterator[str]:
                 measures = " ".join(parts or ["shape"])
             groups.setdefault((condition.match_to, measures), []).append(name)
     for (reference, measures), names in groups.items():
-        scaled = f"For each face, {listed(names)} {'was' if len(names) == 1 else 'were'} then rescaled"
+        were = "was" if len(names) == 1 else "were"
+        scaled, other = f"For each face, {listed(map(spoken, names))} {were} then rescaled", spoken(reference)
         if measures == "distinctiveness":
-            goal = f"to leave the face as distinctive as {reference} did"
+            goal = f"to leave the face as distinctive as {other} did"
             achieved = f"distinctiveness differed by at most {_worst(study, stimuli, names, measures)}"
         else:
             parts = measures.split()
             where = "in shape and in texture separately" if len(parts) > 1 else f"in {parts[0]}"
-            goal = f"to the same Mahalanobis distance from the veridical picture as {reference}, {where}"
+            goal = f"to the same Mahalanobis distance from the veridical picture as {other}, {where}"
             worst = (f"{_worst(study, stimuli, names, f'{part}_distance')} in {part}" for part in parts)
             achieved = f"the distances differed by at most {listed(worst)}"
         yield f"{scaled} {goal}, which overrides the overall strength; in the finished pictures, {achieved}."
     related = {name for (reference, _), names in groups.items() for name in (reference, *names)}
-    if free := [name for name in study.conditions if name not in related]:
+    if free := [name for name, one in used.items() if name not in related and not one.changes_nothing]:
         if groups:
-            yield f"No matching was applied to {listed(free)}."
-        elif len(free) > 1:
+            yield f"No matching was applied to {listed(map(spoken, free))}."
+        elif any(
+            len(set(free) & {study.condition_set.cells[name].series for name in task.pictures}) > 1
+            for task in study.tasks.values()
+        ):
             yield "The conditions were not matched in their distance from the veridical picture."
 
 
@@ -234,9 +271,11 @@ def _departures(study: Study, stimuli: Stimuli) -> Iterator[str]:
                     if fits(one.note)
                 }
             )
-            for series in study.conditions
+            for series in used_conditions(study)
         }
-        return listed(f"{counted(count, 'face')} in {name}" for name, count in counts.items() if count)
+        return listed(
+            f"{counted(count, 'face')} in {spoken(name)}" for name, count in counts.items() if count
+        )
 
     if faces := affected(lambda note: THRESHOLD_LOWERED in note):
         yield (
@@ -245,22 +284,3 @@ def _departures(study: Study, stimuli: Stimuli) -> Iterator[str]:
         )
     if faces := affected(lambda note: NOTHING_DISTINCTIVE in note and THRESHOLD_LOWERED not in note):
         yield f"Where a face had no distinctive dimension, only its residual changed ({faces})."
-
-
-def _pictures(study: Study) -> str:
-    settings = study.stimuli
-    drawn = any(condition.style != "photo" for condition in study.conditions.values())
-    sentences = [f"Pictures measured {settings.width} × {settings.height} pixels."]
-    tones = {
-        "converted to grey": settings.grey,
-        "equated in mean luminance and contrast": settings.equal_luminance,
-    }
-    if used := [words for words, applied in tones.items() if applied]:
-        sentences.append(f"{'The photographic ones' if drawn else 'They'} were {listed(used)}.")
-    if settings.mask != "none":
-        shape = "shown in an oval mask" if settings.mask == "oval" else "masked to the outline of the face"
-        own = any(isinstance(condition, OwnPicture) for condition in study.conditions.values())
-        sentences.append(f"All {'but those made elsewhere ' if own else ''}were {shape}.")
-    if settings.controls and any(cell.condition.blur for cell in study.condition_set.cells.values()):
-        sentences.append("The blur came after that.")
-    return " ".join(sentences)

@@ -37,6 +37,7 @@ from carilab_protocols.tasks import adaptation
 NONE, OTHER, MATCHING = "none", "other", "matching"
 ADAPTORS = {"": NONE, "no": OTHER, "yes": MATCHING}
 """By `match`, in the order of the conditions."""
+CALLED = {NONE: "no adaptor", OTHER: "another face's anti-face", MATCHING: "the face's own anti-face"}
 FULL_STRENGTH = 100
 """Of the veridical picture, whose level is 0."""
 
@@ -57,12 +58,11 @@ THRESHOLD = Threshold(
     title="Identity threshold",
     subject="The threshold was",
     means="The identity threshold was",
-    names={NONE: "no adaptor", OTHER: "another face's anti-face", MATCHING: "the face's own anti-face"},
     method="Correct naming was fitted by maximum likelihood, over all participants and faces, as a "
     "logistic function of identity strength that rises from a guessing rate of {guessing} to 1, "
     "with a common slope and a threshold for each kind of adaptor. The threshold is the strength "
     "halfway up the function.",
-    note="Matching means after the test face's own anti-face, and other after another face's.",
+    note="A threshold is the identity strength at which accuracy is halfway from guessing to 100%.",
     columns=(Column("threshold", "Threshold", 1, unit="%"), ACCURACY_COLUMN),
     unit=" percentage points",
     decimals=1,
@@ -80,7 +80,7 @@ def _draw_curves(axes: Axes, compared: Compared, measure: Measure) -> None:
                 right.index,
                 right,
                 linestyle="",
-                label=f"After {measure.called(name)}",
+                label=f"After {compared.layout.called(name)}",
                 clip_on=False,
                 **style,
             )
@@ -98,13 +98,13 @@ class AdaptationSection(ComparisonSection):
             "the share of right answers after each kind of adaptor, and the fitted functions.",
         )
 
-    def further_remarks(self) -> Sequence[str]:
+    def further_remarks(self) -> list[str]:
         strengths, overall = self.compared.trials.value, self.compared.overall()
         if not len(strengths):
             return []
         beyond = (overall["threshold"] < strengths.min()) | (overall["threshold"] > strengths.max())
-        return [
-            f"The threshold for {name} lies beyond the strengths that were shown."
+        return super().further_remarks() + [
+            f"The threshold for {CALLED[name]} lies beyond the strengths that were shown."
             for name in overall.loc[beyond, "transform"]
         ]
 
@@ -173,7 +173,11 @@ class Adaptation(ComparingTask):
         met = [] if rows is None else present(self.conditions(rows))
         planned = [NONE] if part.protocol and part.protocol.settings.baseline else []
         names = [name for name in ADAPTORS.values() if name in (met or [*planned, OTHER, MATCHING])]
-        return Layout({name: Place(name) for name in names}, self.baselines(part, names) or names[:-1])
+        return Layout(
+            {name: Place(name) for name in names},
+            self.baselines(part, names) or names[:-1],
+            own_names={name: CALLED[name] for name in names},
+        )
 
     def simulated_conditions(self, part: Part, layout: Layout, design: Design) -> Indices:
         return pd.Index(layout.conditions).get_indexer(list(ADAPTORS.values()))[design.match + 1]

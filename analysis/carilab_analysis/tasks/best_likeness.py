@@ -22,6 +22,7 @@ from carilab_analysis.section import MixedModel
 from carilab_analysis.statistics.means import PlainMeans
 from carilab_analysis.statistics.trials import Trials
 from carilab_analysis.tasks.comparing import ComparingTask, Planted, planted_score
+from carilab_analysis.tasks.task import protocol_of
 from carilab_protocols.tasks import best_likeness
 
 ONE_SERIES = "all"
@@ -42,7 +43,7 @@ LEVEL = ChosenLevel(
     title="Best likeness",
     subject="The best likeness was",
     means="The mean level chosen as the best likeness was",
-    method="",
+    method="The level chosen was averaged over all trials.",
     columns=(Column("mean", "Mean level", 1, unit="%"), Column("sd", "SD", 1, aside="SD = {}")),
     ways=("more exaggerated", "less exaggerated"),
     unit=" percentage points",
@@ -57,7 +58,12 @@ def _draw_choices(axes: Axes, compared: Compared, measure: Measure) -> None:
     nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, trials.value)
     for index, name in enumerate(compared.layout.conditions):
         if (counts := np.bincount(nearest[trials.condition == index], minlength=len(levels))).any():
-            axes.plot(levels, 100 * counts / counts.sum(), label=short(name), **line_style(index))
+            axes.plot(
+                levels,
+                100 * counts / counts.sum(),
+                label=short(compared.layout.called(name)),
+                **line_style(index),
+            )
     reference_line(axes, 0)
     axes.set(xlabel="Level chosen (%)", ylabel="Share of choices (%)", ylim=(0, None))
 
@@ -65,7 +71,7 @@ def _draw_choices(axes: Axes, compared: Compared, measure: Measure) -> None:
 class BestLikenessSection(ComparisonSection):
     @property
     def left_panel(self) -> tuple[Panel, str]:
-        return _draw_choices, "how often each level was chosen. The dashed line is the veridical picture."
+        return _draw_choices, "how often each level was chosen; the dashed line is the veridical picture."
 
     def mixed_models(self) -> list[MixedModel]:
         conditions = self.compared.layout.conditions
@@ -112,7 +118,13 @@ class BestLikeness(ComparingTask):
     def layout(self, part: Part, rows: pd.DataFrame | None) -> Layout:
         logged = [] if rows is None else present(self.conditions(rows))
         names = part.options if set(logged) <= set(part.options) else ordered(logged)
-        return Layout({name: Place(name) for name in names}, self.baselines(part, names), against_zero=True)
+        known = protocol_of(part).condition_names if part.protocol else {}
+        return Layout(
+            {name: Place(name) for name in names},
+            self.baselines(part, names),
+            against_zero=True,
+            own_names={name: known[name] for name in names if name in known},
+        )
 
     def remarks(self, part: Part, compared: Compared) -> list[str]:
         """Guessing gives a mean of 0 only among levels that lie evenly around it."""

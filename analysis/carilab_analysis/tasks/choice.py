@@ -1,7 +1,7 @@
 """Choice: each option's share of the choices, against chance."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from carilab_analysis.preferences.figure import draw_shares
 from carilab_analysis.preferences.published import counterpart
 from carilab_analysis.preferences.question import Question
 from carilab_analysis.preferences.reading import check_choices, leave_out_strays
+from carilab_analysis.preferences.tables import FACES_LISTED
 from carilab_analysis.reading.cells import present
 from carilab_analysis.reading.counts import ALL_FACES, counts_table
 from carilab_analysis.reading.responses import Responses, as_numbers
@@ -28,12 +29,13 @@ from carilab_analysis.section import MixedModel, Section
 from carilab_analysis.statistics.choice_counts import ChoiceCounts, cross
 from carilab_analysis.statistics.shares import PAPER, SCOPES, choice_tests, option_tests
 from carilab_analysis.tasks.task import Effect, TaskAnalysis, Verdict, protocol_of
-from carilab_analysis.words import counted, heading, listed
+from carilab_analysis.words import counted, heading, listed, spoken
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.population import mean_shares
 from carilab_protocols.record import LIKENESS, Source
+from carilab_protocols.tasks import choice
+from carilab_protocols.tasks.condition_names import told_apart
 
-FACES_LISTED = 12
 NUMBERS = (
     "If they are ratings, give --task rating, with a row for each rating and its condition in a column "
     "called shown. If they are the names of options, give --task choice or name them all with --options."
@@ -46,21 +48,37 @@ class ChoiceSection(Section):
     counts: Sequence[ChoiceCounts]
     alpha: float
     predictions: Mapping[str, str]
+    protocol: choice.Choice | None = None
+    published: Mapping[str, ChoiceCounts | None] = field(default_factory=dict)
+    """By question, the counts of Gibson et al. that can stand beside it."""
     TEMPLATE = "choice.html"
-    counterpart = staticmethod(counterpart)
 
     @property
     def title(self) -> str:
         return heading(self.name)
 
     @cached_property
+    def names(self) -> dict[str, str]:
+        known = self.protocol.condition_names if self.protocol else {}
+        return told_apart(
+            {name: known.get(name) or spoken(name) for one in self.counts for name in one.options}
+        )
+
+    @cached_property
     def questions(self) -> list[Question]:
         questions = []
         for choice_counts in self.counts:
-            predicted = self.predictions.get(choice_counts.question)
+            name = choice_counts.question
+            predicted = self.predictions.get(name)
             predicted = predicted if predicted in choice_counts.options else None
+            label = (
+                self.protocol.question_called(name)
+                if self.protocol and name in self.protocol.questions
+                else ""
+            )
+            tests = choice_tests(choice_counts, self.alpha, predicted)
             questions.append(
-                Question(choice_counts, choice_tests(choice_counts, self.alpha, predicted), predicted)
+                Question(choice_counts, tests, predicted, self.names, label, self.published.get(name))
             )
         return questions
 
@@ -80,8 +98,8 @@ class ChoiceSection(Section):
             "picking the winner."
         )
 
-    def draw(self, stem: Path, source: Source) -> None:
-        draw_shares(self.questions, stem, source, apa.level(self.alpha))
+    def draw(self, stem: Path, source: Source) -> bytes:
+        return draw_shares(self.questions, stem, source, apa.level(self.alpha))
 
     def files(self) -> dict[str, pd.DataFrame]:
         tests = pd.DataFrame([test for question in self.questions for test in question.tests])
@@ -148,8 +166,8 @@ class Choice(TaskAnalysis):
             counts = count_questions(rows, part, alpha, dataset.diagnostics)
             if odd := (rows["unfamiliar"] & (rows["question"] == LIKENESS) & (rows["excluded"] == "")).sum():
                 dataset.diagnostics.warn(
-                    f"{counted(odd, 'likeness answer')} about a face that the participant did not know were "
-                    "counted."
+                    f"The results include {counted(odd, 'likeness answer')} about a face that the "
+                    "participant did not know."
                 )
         if not counts:
             raise CarilabError(f"There are no choices in {listed(dataset.inputs.files, 3)}.")
@@ -162,7 +180,9 @@ class Choice(TaskAnalysis):
                     choice_counts.question,
                     pd.Series(choice_counts.options, dtype="category"),
                 )
-        return [ChoiceSection(part.name, counts, alpha, predictions)]
+        protocol = part.protocol if isinstance(part.protocol, choice.Choice) else None
+        published = {one.question: counterpart(one, dataset, part) for one in counts}
+        return [ChoiceSection(part.name, counts, alpha, predictions, protocol, published)]
 
     def effects(self, part: Part) -> list[Effect]:
         """The predicted or else the likeliest winner of each question."""
@@ -172,7 +192,8 @@ class Choice(TaskAnalysis):
             shares = mean_shares(protocol.simulation, question, protocol.conditions)
             name = part.study.analysis.predictions.get(question, protocol.conditions[shares.argmax()])
             share = float(shares[protocol.conditions.index(name)])
-            effects.append(Effect(question, name, share, f"{question}: {name} has {share:.0%} of choices"))
+            description = f"{spoken(question)}: {protocol.condition_names[name]} has {share:.0%} of choices"
+            effects.append(Effect(question, name, share, description))
         return effects
 
     def with_effect(self, part: Part, size: float) -> dict[str, Any]:

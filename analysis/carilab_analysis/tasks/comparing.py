@@ -200,13 +200,14 @@ class ComparingTask(TaskAnalysis):
         assert part.study is not None
         question = protocol_of(part).questions[0]
         predicted = part.study.analysis.predictions.get(question)
+        layout = self.layout(part, None)
         comparisons = [
-            one
-            for one in self.layout(part, None).comparisons
-            if one.basic and (one.planned or one.name == predicted)
+            one for one in layout.comparisons if one.basic and (one.planned or one.name == predicted)
         ]
         effects = [
-            (_effect(question, one, planted), one) for planted in self.planted(part) for one in comparisons
+            (_effect(question, one, planted, layout), one)
+            for planted in self.planted(part)
+            for one in comparisons
         ]
         unplanted = sorted(effects, key=lambda pair: pair[1].name != predicted)[:1]
         return [pair for pair in effects if pair[0].size] or unplanted
@@ -261,7 +262,7 @@ class DetectionTask(ComparingTask):
 
     def remarks(self, part: Part, compared: Compared) -> list[str]:
         """What d′ does not rest on."""
-        trials, names, remarks = compared.trials, compared.layout.conditions, []
+        trials, names, remarks = compared.trials, list(compared.layout.names.values()), []
         late = by_condition(trials, np.isnan(trials.value), len(names))
         if late["sum"].any():
             counts = (
@@ -298,15 +299,16 @@ def planted_time(part: Part) -> Planted:
     return Planted(RT.name, 100 * protocol_of(part).rt_factors, ("% slower", "% faster"))
 
 
-def _effect(question: str, comparison: Comparison, planted: Planted) -> Effect:
+def _effect(question: str, comparison: Comparison, planted: Planted, layout: Layout) -> Effect:
+    versus = layout.called(comparison.versus)
     size = round(float(comparison.weights @ planted.values), 9)
     amount = f"{abs(size):.3g}{planted.ways[size <= 0]}"
     against = {
         Kind.TREND: PER_STEP,
-        Kind.TREND_DIFFERENCE: f"{PER_STEP}, relative to {comparison.versus}",
+        Kind.TREND_DIFFERENCE: f"{PER_STEP}, relative to {versus}",
         Kind.MEAN: "than the veridical picture",
-    }.get(comparison.kind, f"than {comparison.versus}")
-    description = f"{comparison.name} is {amount} {against}"
+    }.get(comparison.kind, f"than {versus}")
+    description = f"{layout.called(comparison.name)} is {amount} {against}"
     return Effect(question, comparison.name, size, description, comparison.versus, planted.measure)
 
 

@@ -11,12 +11,13 @@ import pandas as pd
 from carilab_analysis.cleaning.dataset import Dataset
 from carilab_analysis.cleaning.parts import Part
 from carilab_analysis.display import apa
-from carilab_analysis.display.table import Table
+from carilab_analysis.display.table import Prose, Table
 from carilab_analysis.reading.cells import present
 from carilab_analysis.reading.responses import Responses, as_numbers
 from carilab_analysis.section import Section
 from carilab_analysis.tasks.task import TaskAnalysis
-from carilab_analysis.words import heading, listed
+from carilab_analysis.words import heading, listed, spoken
+from carilab_protocols.words import with_minus
 
 CHECK, PERSONAL, TEXT, NUMBER, CHOICE = "check", "personal", "text", "number", "choice"
 COLUMNS = ["question", "kind", "n", "answer", "count", "mean", "sd", "min", "max"]
@@ -41,9 +42,8 @@ class QuestionsSection(Section):
             first = own.iloc[0]
             if first["kind"] == NUMBER:
                 mean, sd = apa.number(first["mean"]), apa.number(first["sd"])
-                text = (
-                    f"M = {mean}, SD = {sd}, from {first['min']:g} to {first['max']:g}" if first["n"] else ""
-                )
+                spread = f", SD = {sd}, from {with_minus(first['min'])} to {with_minus(first['max'])}"
+                text = f"M = {mean}{spread if first['n'] > 1 else ''}" if first["n"] else ""
             else:
                 counts = (
                     f"{answer} ({count:,.0f})"
@@ -53,14 +53,16 @@ class QuestionsSection(Section):
             yield question, first["kind"], first["n"], text
 
     def summary(self) -> list[Table]:
-        rows = [[question, f"{n:,}", text or apa.MISSING] for question, _, n, text in self._lines()]
+        rows = [
+            [spoken(question), f"{n:,}", Prose(text or apa.MISSING)] for question, _, n, text in self._lines()
+        ]
         kinds, notes = set(self.table["kind"]), []
         if CHECK in kinds:
             notes.append(
                 "Attention checks count everybody, and other questions only those who were analysed."
             )
         if PERSONAL in kinds:
-            notes.append("With --keep-personal, analyse sums up personal answers, and export writes them.")
+            notes.append("To sum up personal answers, run carilab analyse with --keep-personal.")
         if TEXT in kinds:
             notes.append("Free text is never in a report.")
         return [
@@ -73,7 +75,7 @@ class QuestionsSection(Section):
 
     def results(self) -> list[str]:
         sentences = [
-            f"Answers to “{question}” (n = {n:,}): {text}."
+            f"The answers to the question “{spoken(question)}” (n = {n:,}) were: {text}."
             for question, kind, n, text in self._lines()
             if kind in (NUMBER, CHOICE) and n
         ]

@@ -1,5 +1,6 @@
 """Speeded recognition: time and accuracy, against the veridical picture and the uniform caricature."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -20,13 +21,14 @@ UNIFORM = "uniform"
 
 
 class RecognitionSection(ComparisonSection):
-    def further_remarks(self) -> list[str]:
+    def prediction_words(self) -> Iterator[str]:
         """A prediction here has a direction: a shorter time."""
-        if (predicted := self.compared.prediction) is None:
-            return []
-        test = self.compared.contrasts(RT)[self.compared.layout.comparisons.index(predicted)]
-        held = "held" if test.p_adjusted < self.compared.alpha and test.estimate < 0 else "was not confirmed"
-        return [f"The prediction that {predicted.name} is faster than {predicted.versus} {held}."]
+        if test := self.predicted_test():
+            name, versus = map(self.compared.layout.called, (test.transform, test.versus))
+            held = (
+                "held" if test.p_adjusted < self.compared.alpha and test.estimate < 0 else "was not confirmed"
+            )
+            yield f"The prediction that {name} is faster than {versus} {held}."
 
 
 class Recognition(ComparingTask):

@@ -29,6 +29,8 @@ class Viewing(Section):
 class Method(Viewing):
     NAME: ClassVar[str]
     """As a methods paragraph calls it."""
+    IS_CARICATURE: ClassVar[bool] = False
+    """Whether it moves a face relative to a norm."""
     AT_FULL_LEVEL: ClassVar[dict[str, float]] = {}
     """The strengths that a level of 100% stands for, where those are not the condition's own."""
 
@@ -47,6 +49,15 @@ class Method(Viewing):
     def texture_share(self) -> float | None:
         """The strength in texture. None for a method that has no texture by its nature."""
         return None
+
+    @property
+    def changes_nothing(self) -> bool:
+        """Whether the face keeps its shape and colours, however it is then drawn or viewed."""
+        return self.level == 0 or self._has_no_strength
+
+    @property
+    def _has_no_strength(self) -> bool:
+        return getattr(self, "strength", None) == 0
 
     @property
     def selections(self) -> list[str]:
@@ -79,6 +90,8 @@ class Weighted(Method):
 
     Each has `weight`: their γ(t), for a face that lies t standard deviations out on an axis.
     """
+
+    IS_CARICATURE = True
 
     texture: Strength = 0.3
     """The strength in texture, as a share of the strength in shape."""
@@ -126,6 +139,10 @@ class Quadratic(Weighted):
     a: Strength = 0.3
     b: Strength = 0.0
 
+    @property
+    def _has_no_strength(self) -> bool:
+        return self.a == self.b == 0
+
     def weight(self, t: float) -> float:
         return self.a * t**2 + self.b * t
 
@@ -138,6 +155,10 @@ class StretchShrink(Weighted):
     shrink: Strength = -1.0
     threshold: Threshold = 2.0
 
+    @property
+    def _has_no_strength(self) -> bool:
+        return self.strength == self.shrink == 0
+
     def weight(self, t: float) -> float:
         return self.strength if abs(t) >= self.threshold else self.shrink
 
@@ -145,13 +166,14 @@ class StretchShrink(Weighted):
 class Custom(Weighted):
     """A weighting function that the researcher passes in from Python."""
 
-    NAME = "a weighting function of our own"
+    NAME = "a custom weighting function"
 
     method: Literal["custom"]
 
 
 class Pixel(Method):
     NAME = "the pixel-space method of Benson and Perrett, 1991"
+    IS_CARICATURE = True
     AT_FULL_LEVEL: ClassVar[dict[str, float]] = {"strength": 1.0, "texture_strength": 1.0}
 
     method: Literal["pixel"]
@@ -163,9 +185,14 @@ class Pixel(Method):
     def texture_share(self) -> float:
         return self.texture_strength
 
+    @property
+    def _has_no_strength(self) -> bool:
+        return (self.strength == 0 or self.vary == "texture") and not texture_strength(self)
+
 
 class Nmf(Method):
     NAME = "the feature-normalised method of Mo et al., 2004"
+    IS_CARICATURE = True
 
     method: Literal["nmf"]
     k: Strength = 2.5
@@ -180,6 +207,10 @@ class Veridical(Method):
     NAME = "the unchanged face"
 
     method: Literal["veridical"]
+
+    @property
+    def _has_no_strength(self) -> bool:
+        return True
 
 
 class Toward(Method):
@@ -238,7 +269,7 @@ class Symmetrise(Blended):
 class OwnPicture(Method):
     """The researcher's own, made elsewhere."""
 
-    NAME = "pictures made elsewhere"
+    NAME = "a picture made elsewhere"
 
     method: Literal["picture"]
     folder: Selection

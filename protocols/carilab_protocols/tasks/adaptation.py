@@ -15,8 +15,8 @@ from carilab_protocols.population import Answers, Design, deviations
 from carilab_protocols.schema.part import FacePartSettings, Repeats
 from carilab_protocols.tasks.identifying import IdentifyingTask
 from carilab_protocols.tasks.task import Trial
-from carilab_protocols.timeline import Picture, Screen, Stage, number_text
-from carilab_protocols.words import counted, listed
+from carilab_protocols.timeline import Picture, Screen, Stage
+from carilab_protocols.words import counted, listed, with_minus
 
 if TYPE_CHECKING:
     import numpy as np
@@ -144,18 +144,20 @@ class Adaptation(IdentifyingTask[AdaptationSettings]):
 
     def procedure(self) -> list[str]:
         timing, level = self.timing, self.cell(self.settings.adaptor).level
-        anti = "" if level is None else f"identity strength {100 + level:g}%, "
+        strength = "" if level is None else f"identity strength {with_minus(100 + level)}%, "
         strengths = sorted({100 + (self.cell(name).level or 0) for name in self.conditions})
         sizes = listed(map(str, sorted(set(map(len, self.set_of.values())))), "or")
         none = ", and by no adaptor" if self.settings.baseline else ""
         return [
             f"On each of {counted(self.trial_count(), 'trial')}, a fixation cross ({timing.fixation_ms:,} "
-            f"ms), an anti-face ({anti}{timing.adaptor_ms:,} ms) and a blank ({timing.gap_ms:,} ms) were "
+            f"ms), an anti-face ({strength}{timing.adaptor_ms:,} ms) and a blank ({timing.gap_ms:,} ms) were "
             f"followed by a test face, shown {self.exposure_words()}, and participants chose its name.",
             "Test faces had an identity strength of "
-            f"{listed((f'{number_text(one)}%' for one in strengths), 'or')}.",
+            f"{listed((f'{with_minus(one)}%' for one in strengths), 'or')}, where the norm has 0% and the "
+            "veridical picture 100%.",
             f"The {counted(len(self.faces), 'face')} formed sets of {sizes}, whose names were offered "
             f"together. Each test face was preceded equally often by each anti-face of its set{none}, in "
             "random order.",
+            *self.group_words("each set came from one group"),
             *self.closing_words(),
         ]

@@ -14,7 +14,7 @@ from carilab_protocols.schema.part import FacePartSettings, Repeats
 from carilab_protocols.tasks.face_task import FaceTask
 from carilab_protocols.tasks.task import Trial
 from carilab_protocols.timeline import Picture, Scale, Screen, number_text
-from carilab_protocols.words import counted, listed, quoted
+from carilab_protocols.words import counted, level_words, listed, quoted, times
 
 if TYPE_CHECKING:
     import numpy as np
@@ -149,9 +149,10 @@ class BestLikeness(FaceTask[BestLikenessSettings]):
         return self.answered(design, rng, chosen)
 
     def procedure(self) -> list[str]:
+        names = self.condition_names
         series = listed(
-            f"{name} ({len(ladder)} levels from {self.level_of(ladder[0]):+g}% to "
-            f"{self.level_of(ladder[-1]):+g}%)"
+            f"{names[name]} ({len(ladder)} levels from {level_words(self.level_of(ladder[0]))} to "
+            f"{level_words(self.level_of(ladder[-1]))})"
             for name, ladder in self.ladders.items()
         )
         how = (
@@ -159,16 +160,11 @@ class BestLikeness(FaceTask[BestLikenessSettings]):
             if self.settings.answer == "slider"
             else f"picking one of the pictures, shown together {self.exposure_words()}. Their positions were"
         )
-        repeats = self.settings.repeats
         return [
-            f"Each of {counted(len(self.faces), 'face')} was judged "
-            f"{'once' if repeats == 1 else f'{repeats} times'} in the series {series}, in random order.",
-            f"Participants answered {quoted(self.wording('question'))} by {how} rotated across faces and "
+            f"Each of {counted(len(self.faces), 'face')} was judged {times(self.settings.repeats)} in "
+            f"{'each of ' if len(names) > 1 else ''}the series {series}, in random order.",
+            f"Participants responded to {quoted(self.wording('question'))} by {how} rotated across faces and "
             "participants.",
             *self.closing_words(),
-            *(
-                ["Afterwards, participants said which of the faces they knew."]
-                if self.asks_familiarity
-                else []
-            ),
+            *self.familiarity_words(),
         ]

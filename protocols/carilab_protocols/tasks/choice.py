@@ -17,7 +17,7 @@ from carilab_protocols.schema.session import LINE, placeholder_faults
 from carilab_protocols.tasks.face_task import FaceTask
 from carilab_protocols.tasks.task import Trial
 from carilab_protocols.timeline import Ask, Count, Guard, Instruct, Picture, Screen, Step, filled
-from carilab_protocols.words import counted, listed, quoted
+from carilab_protocols.words import listed, quoted, spoken
 
 if TYPE_CHECKING:
     import numpy as np
@@ -156,23 +156,40 @@ class Choice(FaceTask[ChoiceSettings]):
     def response_text(self, response: float, trial: Trial) -> str:
         return self.conditions[int(response)]
 
+    def question_called(self, name: str) -> str:
+        return self.settings.questions[name].label or spoken(name)
+
+    def _offer_words(self) -> str:
+        made = {name: self.cell(name).condition for name in self.conditions}
+        unchanged = [name for name, one in made.items() if one.changes_nothing]
+        kind = (
+            "pictures" if unchanged or not all(one.IS_CARICATURE for one in made.values()) else "caricatures"
+        )
+        offer = f"the {len(made)} {kind} together"
+        if VERIDICAL in made:
+            return f"{offer}, among them the veridical picture"
+        if unchanged:
+            return f"{offer}, among them the unchanged face (as {listed(map(self.called, unchanged))})"
+        return f"{offer}, without the veridical picture"
+
     def procedure(self) -> list[str]:
-        people = counted(len(self.faces), "person").replace("persons", "people")
-        knew = "said whether they knew the face, and then " if self.asks_familiarity else ""
-        among = "among them" if VERIDICAL in self.conditions else "without"
-        shown = f" They were shown {self.exposure_words()}." if self.timing.exposure_ms else ""
+        faces = len(self.faces)
+        people = f"each of {faces:,} people" if faces > 1 else "one person"
+        knew = "said from the name whether they knew the face, and then " if self.asks_familiarity else ""
+        shown = [f"These were shown {self.exposure_words()}."] if self.timing.exposure_ms else []
+        if_known = ", asked only if they knew the face"
         choices = [
-            f"{'if they knew the face, ' if one.only_if_familiar else ''}one for {one.label or name}"
-            + (f" ({quoted(one.text)})" if one.text else "")
+            f"one for {self.question_called(name)}"
+            + (f" ({quoted(one.text)}{if_known if one.only_if_familiar else ''})" if one.text else "")
             for name, one in self.settings.questions.items()
         ]
         fixed = self.settings.question_order == "fixed"
         order = ", in that order" if fixed else ", in an order counterbalanced across participants"
         return [
-            f"For each of {people}, participants {knew}saw the {len(self.conditions)} "
-            f"{'pictures' if VERIDICAL in self.conditions else 'caricatures'} together, {among} the "
-            f"veridical picture.{shown}",
-            f"They chose {listed(choices).replace(' and if ', ' and, if ')}{order if choices[1:] else ''}.",
-            "Screen positions and the order of faces were rotated across participants by Latin squares.",
+            f"For {people}, participants {knew}saw {self._offer_words()}.",
+            *shown,
+            f"Participants chose {listed(choices)}{order if choices[1:] else ''}.",
+            f"Screen positions {'and the order of faces ' if faces > 1 else ''}were rotated across "
+            "participants by Latin squares.",
             *self.closing_words(),
         ]

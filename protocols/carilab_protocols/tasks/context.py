@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from carilab_protocols.condition_set import ConditionSet
 from carilab_protocols.schema.session import SessionSettings
 from carilab_protocols.schema.simulation import SimulationSettings
+from carilab_protocols.words import listed, spelt
 
 
 @dataclass(frozen=True)
@@ -26,3 +27,9 @@ class Context:
         groups = [tuple(face for face in group if face in faces) for group in self.session.name_groups]
         grouped = {face for group in groups for face in group}
         return list(filter(None, [*groups, tuple(face for face in faces if face not in grouped)]))
+
+    def group_sizes(self, faces: Sequence[str]) -> str:
+        """Such as `two groups (of 6 and 4)`."""
+        sizes = [str(len(group)) for group in self.groups_among(faces)]
+        each = f"of {sizes[0]}" if len(set(sizes)) == 1 else f"(of {listed(sizes)})"
+        return f"{spelt(len(sizes))} groups {each}"

@@ -10,7 +10,7 @@ from carilab_protocols.counterbalancing import sets_of, shuffled
 from carilab_protocols.tasks.scaled import ScaledSettings, ScaledTask
 from carilab_protocols.tasks.task import Trial
 from carilab_protocols.timeline import Picture, Screen
-from carilab_protocols.words import counted
+from carilab_protocols.words import counted, listed
 
 
 class DissimilaritySettings(ScaledSettings):
@@ -24,9 +24,12 @@ class Dissimilarity(ScaledTask[DissimilaritySettings]):
     BALANCED = "with each partner"
 
     @cached_property
+    def sets(self) -> list[tuple[str, ...]]:
+        return [one for group in self.face_groups for one in sets_of(group, self.settings.set_size)]
+
+    @cached_property
     def pairs(self) -> list[tuple[str, str]]:
-        sets = [one for group in self.face_groups for one in sets_of(group, self.settings.set_size)]
-        return [pair for one in sets for pair in combinations(one, 2)]
+        return [pair for one in self.sets for pair in combinations(one, 2)]
 
     def trials(self, slot: int) -> list[Trial]:
         settings, trials = self.settings, []
@@ -53,10 +56,11 @@ class Dissimilarity(ScaledTask[DissimilaritySettings]):
         yield from self.lone_faces("be compared with")
 
     def procedure(self) -> list[str]:
-        grouped = " from one group" if len(self.face_groups) > 1 else ""
+        sizes = listed(map(str, sorted(set(map(len, self.sets)))), "or")
+        within = f"all those within sets of {sizes}" if len(self.sets) > 1 else "all that were possible"
         return [
-            f"The {counted(len(self.faces), 'face')} made {counted(len(self.pairs), 'pair')}, "
-            f"each{grouped or ' of two people'}.",
+            f"The {counted(len(self.faces), 'face')} made {counted(len(self.pairs), 'pair')}: {within}.",
+            *self.group_words("each pair came from one group"),
             f"On each of {counted(self.trial_count(), 'trial')}, the two faces of a pair were shown side by "
             f"side {self.exposure_words()}, both in one condition and on random sides, and participants "
             f"answered {self.scale_words()}.",

@@ -8,7 +8,7 @@ from carilab_protocols.schema.conditions import VERIDICAL
 from carilab_protocols.tasks.context import Context
 from carilab_protocols.tasks.screens import Screens
 from carilab_protocols.timeline import Ask, Count, Guard, Instruct, Picture, Question, Round, Step
-from carilab_protocols.words import counted
+from carilab_protocols.words import counted, spelt
 
 NAMES_TO_CHOOSE_FROM = 4
 TEXTS = ("learning_instructions", "learning_question", "learning_correction", "right")
@@ -57,9 +57,10 @@ def steps(context: Context, faces: Sequence[str], slot: int) -> list[Step]:
 
 def procedure(context: Context) -> str:
     criterion, rounds = context.session.learning_criterion, context.session.learning_rounds
-    often = "once" if criterion == 1 else f"on {criterion} consecutive trials"
+    often = "once" if criterion == 1 else f"on {spelt(criterion)} consecutive trials"
+    group = " from the face's own group" if len(context.groups_among(context.targets)) > 1 else ""
     return (
-        "Participants first studied each veridical picture with its name, and then picked the names, with "
-        f"feedback, until each face had been named correctly {often} or {counted(rounds, 'round')} had "
-        "passed."
+        "Participants first studied each veridical picture with its name. They then chose each face's name "
+        f"among up to {spelt(NAMES_TO_CHOOSE_FROM)}{group}, with feedback, until it had been named correctly "
+        f"{often} or {counted(rounds, 'round')} had passed."
     )

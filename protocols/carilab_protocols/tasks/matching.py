@@ -57,17 +57,18 @@ class Matching(TwoPhotoTask[TwoPhotoSettings]):
         yield from self.lone_faces("be paired with")
 
     def procedure(self) -> list[str]:
-        grouped = " from the same group" if len(self.face_groups) > 1 else ""
+        paired, people = 2 * len(self.pairs), len(self.faces)
+        who = f"The {paired:,} people" if paired == people else f"Of the {people:,} people, {paired:,}"
         return [
             f"On each of {counted(len(self.pairs), 'trial')}, a fixation cross ({self.timing.fixation_ms:,} "
             f"ms) was followed by two faces, shown side by side {self.exposure_words()}, and participants "
-            "indicated by a key whether they were of one person or two.",
+            "indicated whether they were of one person or two.",
             f"The left picture was in one condition {self.condition_words()}. The right one was "
-            f"{self.second_photo_words()}, of the same person on half of the trials and otherwise of "
-            f"another{grouped}.",
-            f"The {2 * len(self.pairs)} people formed fixed pairs, with one trial each, so that nobody was "
-            "seen in two trials.",
+            f"{self.second_photo_words()}, of the same person on {self.match_words()} and otherwise of "
+            "another.",
+            f"{who} formed fixed pairs, with one trial each, so that nobody was seen in two trials.",
+            *self.group_words("each pair came from one group"),
             "Each of a pair stood on the left for half of the participants; "
-            + self.square_words("whether the pair matched"),
+            + self.square_words("whether the photos matched"),
             *self.closing_words(),
         ]

@@ -14,7 +14,7 @@ from carilab_protocols.schema.part import BetweenSettings, Label, Repeats
 from carilab_protocols.tasks.identifying import IdentifyingTask
 from carilab_protocols.tasks.task import Trial
 from carilab_protocols.timeline import Picture, Screen, Typing
-from carilab_protocols.words import counted, listed
+from carilab_protocols.words import counted, listed, spelt
 
 if TYPE_CHECKING:
     import numpy as np
@@ -99,22 +99,19 @@ class Naming(IdentifyingTask[NamingSettings]):
         return self.named(design, rng, self.means[design.condition] + self.variation(design, rng))
 
     def procedure(self) -> list[str]:
-        counts = listed(map(str, sorted(set(map(self.names_offered, self.faces)))), "or")
+        counts = listed(map(spelt, sorted(set(map(self.names_offered, self.faces)))), "or")
         how = (
-            "typed the name, which counted as right if it matched an accepted spelling, apart from case "
-            "and accents"
+            "typed the name, which counted as right if it matched an accepted spelling, apart from case, "
+            "accents, spaces and punctuation"
             if self.is_typed
-            else f"chose the name from {counts}"
+            else f"chose its name among {counts}"
         )
         return [
             f"On each of {counted(self.trial_count(), 'trial')}, a fixation cross "
             f"({self.timing.fixation_ms:,} ms) was followed by one of {counted(len(self.faces), 'face')}, "
             f"shown {self.exposure_words()}, and participants {how}.",
             self.rounds_words("face", rotate=self.settings.rotate, repeats=self.settings.repeats),
+            *(() if self.is_typed else self.group_words("all names on offer came from the face's own group")),
             *self.closing_words(),
-            *(
-                ["Afterwards, participants said which of the faces they knew."]
-                if self.asks_familiarity
-                else []
-            ),
+            *self.familiarity_words(),
         ]

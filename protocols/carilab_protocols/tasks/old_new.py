@@ -62,9 +62,10 @@ class OldNew(TwoPhotoTask[TwoPhotoSettings]):
     def procedure(self) -> list[str]:
         return [
             f"Participants first studied {counted(len(self.faces) // 2, 'face')} for "
-            f"{self.timing.study_ms:,} ms each, every one in one condition {self.condition_words()}.",
+            f"{self.timing.study_ms:,} ms each, in random order and each in one condition "
+            f"{self.condition_words()}.",
             f"They then saw these among as many new faces, one at a time after a fixation cross "
-            f"({self.timing.fixation_ms:,} ms), and indicated by a key whether each was old or new.",
+            f"({self.timing.fixation_ms:,} ms), and indicated whether each was old or new.",
             f"The test picture was {self.second_photo_words()}, and was shown {self.exposure_words()}.",
             "Each face was tested once; " + self.square_words("whether it was old"),
             *self.closing_words(),

@@ -12,7 +12,7 @@ from carilab_protocols.schema.part import Label, Name, PartSettings, ScaleSettin
 from carilab_protocols.schema.session import LINE
 from carilab_protocols.tasks.task import Task, Trial
 from carilab_protocols.timeline import Ask, Instruct, Question, Screen, Step, Typing, number_in, number_text
-from carilab_protocols.words import counted, listed
+from carilab_protocols.words import counted, listed, spoken
 
 if TYPE_CHECKING:
     import numpy as np
@@ -159,10 +159,10 @@ class Questions(Task[QuestionsSettings]):
         return one.responses[int(response)] if one.responses else number_text(response)
 
     def procedure(self) -> list[str]:
-        asked = [name.replace("_", " ") for name, one in self.settings.questions.items() if one.right is None]
+        asked = [spoken(name) for name, one in self.settings.questions.items() if one.right is None]
         checks = len(self.questions) - len(asked)
         about = f" ({listed(asked)})" if 0 < len(asked) < 7 else ""
         kinds = [counted(len(asked), "question") + about] if asked else []
         kinds += [counted(checks, "attention check")] if checks else []
-        where = f", spread among the trials of the part “{self.during}”" if self.during else ""
+        where = f", spread among the trials of the part “{spoken(self.during)}”" if self.during else ""
         return [f"Participants answered {listed(kinds)}{where}."]

@@ -41,8 +41,9 @@ class Rating(ScaledTask[RatingSettings]):
 
     def procedure(self) -> list[str]:
         settings = self.settings
+        reference = settings.reference and self.called(settings.reference)
         beside = (
-            f", to the right of the same person's {settings.reference} picture" if settings.reference else ""
+            f", to the right of a reference picture of the same person ({reference})" if reference else ""
         )
         return [
             f"On each of {counted(self.trial_count(), 'trial')}, one of {counted(len(self.faces), 'face')} "

@@ -102,17 +102,20 @@ class Recognition(YesNoTask[RecognitionSettings]):
 
     def procedure(self) -> list[str]:
         timing, practice = self.timing, counted(len(self.practice_faces), "practice trial")
-        sentences = [
+        limit = f"had {timing.timeout_ms:,} ms to indicate" if timing.timeout_ms else "indicated"
+        return [
             f"On each of {counted(len(self.faces), 'trial')}, a name ({timing.name_ms:,} ms) and a fixation "
             f"cross ({timing.fixation_ms:,} ms) were followed by a face, shown {self.exposure_words()}.",
-            f"Participants had {timing.timeout_ms:,} ms to indicate by a key whether name and face were of "
-            "the same person.",
+            f"Participants {limit} whether name and face were of the same person, as they were on "
+            f"{self.match_words()}.",
+            *self.group_words("a wrong name came from the face's own group"),
             "Each participant saw each face once in this task; "
             + self.square_words("whether the name matched"),
             *self.closing_words(),
+            *(
+                [f"The task began with {practice} on other faces, with feedback."]
+                if self.practice_faces
+                else []
+            ),
+            *self.familiarity_words(),
         ]
-        if self.practice_faces:
-            sentences.append(f"The task began with {practice} on other faces, with feedback.")
-        if self.asks_familiarity:
-            sentences.append("Afterwards, participants said which of the faces they knew.")
-        return sentences

@@ -11,7 +11,7 @@ from carilab_protocols.schema.part import BetweenSettings, Repeats, ScaleSetting
 from carilab_protocols.tasks.face_task import FaceTask
 from carilab_protocols.tasks.task import Trial
 from carilab_protocols.timeline import Picture, Scale, Screen
-from carilab_protocols.words import quoted
+from carilab_protocols.words import quoted, with_minus
 
 if TYPE_CHECKING:
     import numpy as np
@@ -60,5 +60,8 @@ class ScaledTask(FaceTask[Settings]):
     def scale_words(self) -> str:
         """Such as: “How distinctive?” on a scale from 1 (typical) to 7 (distinctive)."""
         labels = self.scale.labels or ("", "")
-        low, high = (f"{self.scale.points[end]} ({labels[end]})".removesuffix(" ()") for end in (0, -1))
+        low, high = (
+            with_minus(self.scale.points[end]) + (f" ({labels[end]})" if labels[end] else "")
+            for end in (0, -1)
+        )
         return f"{quoted(self.wording('question'))} on a {self.settings.answer} from {low} to {high}"

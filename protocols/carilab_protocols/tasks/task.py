@@ -51,6 +51,8 @@ class Task(ABC, Generic[Settings]):
     NAME: ClassVar[str]
     SETTINGS: ClassVar[type[PartSettings]]
     SPEEDED: ClassVar[bool] = False
+    BY_KEY: ClassVar[bool] = False
+    """Whether the window takes its answers from the keys alone."""
     SCORE: ClassVar[str] = ""
     """The unit of `[simulation] mean`, if the task reads it."""
     NEEDS_UNSEEN_FACES: ClassVar[bool] = False

@@ -24,6 +24,7 @@ D_PRIME = 1.5
 
 class YesNoTask(FaceTask[Settings]):
     BALANCED = "as a match and as a mismatch"
+    BY_KEY = True
 
     def square(self, slot: int, *, paired: bool) -> list[Trial]:
         """Each face once. If `paired`, a mismatch has a partner from the face's own group."""
@@ -56,6 +57,12 @@ class YesNoTask(FaceTask[Settings]):
 
     def trial_count(self) -> int:
         return len(self.faces)
+
+    def match_words(self) -> str:
+        """On how many trials yes was right."""
+        plans = [self.trials(slot) for slot in range(1, self.block_size + 1)]
+        is_exact = all(2 * sum(bool(trial.match) for trial in plan) == len(plan) for plan in plans)
+        return f"{'half' if is_exact else 'about half'} of the trials"
 
     def square_words(self, answer: str) -> str:
         """`answer` is what else the Latin square decides, such as "whether the name matched"."""
@@ -124,10 +131,11 @@ class TwoPhotoTask(YesNoTask[TwoPhotos]):
     def second_photo_words(self) -> str:
         """What the second picture was."""
         pairs = self.second_photo.items()
+        each = "; ".join(f"{self.called(other)} for {self.called(one)}" for one, other in pairs)
         if any(self.cell(one).condition.photo == self.cell(other).condition.photo for one, other in pairs):
-            return "a second picture (" + "; ".join(f"{other} for {one}" for one, other in pairs) + ")"
+            return f"a second picture ({each})"
         if self.settings.second_photo:
-            return "another photo (" + "; ".join(f"{other} for {one}" for one, other in pairs) + ")"
+            return f"another photo ({each})"
         return "another photo, treated alike"
 
     @property

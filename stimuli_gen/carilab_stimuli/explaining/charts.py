@@ -12,36 +12,52 @@ from carilab_stimuli.arrays import Vector
 from carilab_stimuli.model.pca import Space
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8c8c8c"
+NARROW_INCHES = 3.7
+"""At this width a screen of 390 pixels shows the text at its full size."""
 STEP, STRETCH_SHRINK = Step(method="step"), StretchShrink(method="stretch_shrink")
 TRANSFORMS: list[Uniform | Step | Quadratic | StretchShrink]
 TRANSFORMS = [Uniform(method="uniform"), STEP, Quadratic(method="quadratic"), STRETCH_SHRINK]
 
 
-def variance_chart(spaces: Mapping[str, Space]) -> Figure:
-    figure = Figure((9, 2.8), layout="constrained")
-    for axes, (name, space) in zip(figure.subplots(1, len(spaces), sharey=True), spaces.items(), strict=True):
+def _panels(count: int, across: int, height: float, narrow: bool, sharey: bool = True) -> Figure:
+    """`height` is that of a row, in inches."""
+    figure = Figure((NARROW_INCHES if narrow else 9, height * count / across), layout="constrained")
+    figure.subplots(count // across, across, sharey=sharey)
+    return figure
+
+
+def _label_rows(figure: Figure, across: int, label: str) -> None:
+    for axes in figure.axes[::across]:
+        axes.set_ylabel(label)
+
+
+def variance_chart(spaces: Mapping[str, Space], narrow: bool = False) -> Figure:
+    across = 1 if narrow else len(spaces)
+    figure = _panels(len(spaces), across, 2.3 if narrow else 2.8, narrow)
+    for axes, (name, space) in zip(figure.axes, spaces.items(), strict=True):
         share, kept = 100 * np.cumsum(space.spectrum) / space.spectrum.sum(), len(space)
         axes.plot(np.arange(1, len(share) + 1), share, color=GREY)
         axes.plot(np.arange(1, kept + 1), share[:kept], ".-", color=BLUE)
         axes.set(title=f"{name}: {kept} axes keep {share[kept - 1]:.0f}%", xlabel="Axes", ylim=(0, 102))
-    figure.axes[0].set_ylabel("Variance explained (%)")
+    _label_rows(figure, across, "Variance explained (%)")
     return figure
 
 
-def weighting_chart() -> Figure:
+def weighting_chart(narrow: bool = False) -> Figure:
     """Figure 5 of Gibson et al. (2005)."""
-    figure, scores = Figure((9, 2.6), layout="constrained"), np.linspace(-3, 3, 601)
-    for axes, transform in zip(figure.subplots(1, len(TRANSFORMS), sharey=True), TRANSFORMS, strict=True):
+    across, scores = 2 if narrow else len(TRANSFORMS), np.linspace(-3, 3, 601)
+    figure = _panels(len(TRANSFORMS), across, 2 if narrow else 2.6, narrow)
+    for axes, transform in zip(figure.axes, TRANSFORMS, strict=True):
         axes.axhline(0, color=GREY, linewidth=0.6)
         axes.plot(scores, [transform.weight(t) for t in scores.tolist()], color=BLUE)
         axes.set(title=transform.method, xlabel="t (SD)")
-    figure.axes[0].set_ylabel("Weight γ(t)")
+    _label_rows(figure, across, "Weight γ(t)")
     return figure
 
 
-def deviation_chart(scores: Mapping[str, Vector]) -> Figure:
-    figure = Figure((9, 4.4), layout="constrained")
-    for axes, (name, values) in zip(figure.subplots(len(scores)), scores.items(), strict=True):
+def deviation_chart(scores: Mapping[str, Vector], narrow: bool = False) -> Figure:
+    figure = _panels(len(scores), 1, 2.2, narrow, sharey=False)
+    for axes, (name, values) in zip(figure.axes, scores.items(), strict=True):
         colours = np.where(np.abs(values) >= STEP.threshold, ORANGE, BLUE).tolist()
         axes.bar(np.arange(1, len(values) + 1), values, color=colours)
         for transform, dashes in ((STEP, "--"), (STRETCH_SHRINK, ":")):
@@ -51,7 +67,10 @@ def deviation_chart(scores: Mapping[str, Vector]) -> Figure:
         axes.set(xlabel=f"{name} axis", ylabel="t (SD)")
         axes.locator_params("x", integer=True)
     figure.legend(
-        *figure.axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False
+        *figure.axes[0].get_legend_handles_labels(),
+        loc="outside upper right",
+        ncols=1 if narrow else 2,
+        frameon=False,
     )
     return figure
 

@@ -1,10 +1,13 @@
 """One offline HTML page about a model. Its pictures are also written as files of their own."""
 
 import mimetypes
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import jinja2
 import numpy as np
+from matplotlib.figure import Figure
 
 from carilab_protocols.files import data_url
 from carilab_protocols.progress import with_progress
@@ -35,6 +38,12 @@ def write_page(model: AppearanceModel, example: Face | None, folder: Path) -> No
         write_picture(made, model.lines, folder / f"{name}.png")
         return data_url(encoded(made.image, ".jpg"), "image/jpeg")
 
+    def chart(name: str, draw: Callable[..., Figure]) -> tuple[str, str]:
+        """For a wide screen, which is also the one that is written, and for a narrow one."""
+        return file(f"{name}.svg", charts.as_svg(draw())), data_url(
+            charts.as_svg(draw(narrow=True)), "image/svg+xml"
+        )
+
     spaces, generator = {name: getattr(model, name) for name in SPACES}, np.random.default_rng(0)
     faces = {"average": model.separate(np.zeros(len(model.appearance)))}
     faces |= {f"random/{number + 1:02}": model.random_face(generator) for number in range(RANDOM_FACES)}
@@ -64,6 +73,7 @@ def write_page(model: AppearanceModel, example: Face | None, folder: Path) -> No
         model=model,
         spaces=spaces,
         reach=series.REACH,
+        conditions=series.shown_conditions(),
         synthetic=synthetic,
         example=example,
         strip={
@@ -71,8 +81,8 @@ def write_page(model: AppearanceModel, example: Face | None, folder: Path) -> No
         },
         methods={name: picture(f"methods/{name}", made) for name, made in methods.items()},
         animation=file("animation.gif", animation([made.image for made in strengths.values()])),
-        variance=file("variance.svg", charts.as_svg(charts.variance_chart(spaces))),
-        weightings=file("weightings.svg", charts.as_svg(charts.weighting_chart())),
-        deviations=file("deviations.svg", charts.as_svg(charts.deviation_chart(scores))),
+        variance=chart("variance", partial(charts.variance_chart, spaces)),
+        weightings=chart("weightings", charts.weighting_chart),
+        deviations=chart("deviations", partial(charts.deviation_chart, scores)),
     )
     (folder / PAGE).write_bytes(page.encode())

@@ -12,7 +12,8 @@ from carilab_stimuli.transforms.design import Design
 
 REACH = 3
 """Standard deviations."""
-SHOWN = ("uniform", "step", "quadratic", "stretch_shrink", "pixel", "nmf")
+MATCHED = ("step", "quadratic", "stretch_shrink")
+SHOWN = ("uniform", *MATCHED, "pixel", "nmf")
 STRENGTHS = [eighth / 8 for eighth in range(-8, 9)]
 
 
@@ -36,12 +37,15 @@ def by_strength(face: Face, model: AppearanceModel, settings: PictureSettings) -
     return dict(zip(STRENGTHS, _rendered(face, Design(model, conditions, settings)).values(), strict=True))
 
 
-def by_method(face: Face, model: AppearanceModel, settings: PictureSettings) -> dict[str, Picture]:
+def shown_conditions() -> dict[str, Condition]:
     """Every method at its defaults. Those of Gibson et al. are matched, as in their study."""
-    conditions: dict[str, Condition] = {
-        name: kind.model_validate({"method": name, "match_to": "uniform" if matched else None})
-        for name, kind in METHODS.items()
-        for matched in [name in ("step", "quadratic", "stretch_shrink")]
-        if name in SHOWN
+    return {
+        name: METHODS[name].model_validate(
+            {"method": name, "match_to": "uniform" if name in MATCHED else None}
+        )
+        for name in SHOWN
     }
-    return _rendered(face, Design(model, conditions, settings))
+
+
+def by_method(face: Face, model: AppearanceModel, settings: PictureSettings) -> dict[str, Picture]:
+    return _rendered(face, Design(model, shown_conditions(), settings))

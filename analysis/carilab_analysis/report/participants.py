@@ -1,0 +1,84 @@
+"""Who was recorded, who was left out and why, and what those who remain knew of the faces."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from carilab_analysis.cleaning.dataset import Dataset
+from carilab_analysis.cleaning.exclusions import checks_failed, unlearnt_cases
+from carilab_analysis.display import apa
+from carilab_analysis.outcome import Outcome
+from carilab_analysis.reading.cells import present
+from carilab_analysis.words import counted, listed, spoken
+from carilab_protocols.record import FAMILIARITY
+
+KINDS = {"participant": "participant", "pilot": "pilot participant", "simulated": "simulated participant"}
+SILENT = "for giving no answer that could be used"
+
+
+def participant_sentences(outcome: Outcome) -> Iterator[str]:
+    dataset, trials, kind = outcome.dataset, outcome.dataset.trials, KINDS[outcome.dataset.source]
+    if trials is None:
+        yield (
+            f"The data were counts of the choices of {kind}s for {counted(outcome.faces, 'face')}; "
+            "individual answers were not available."
+        )
+        return
+    recorded, gone = len(present(trials["participant"])), left_out(dataset)
+    yield f"Answers were recorded from {counted(recorded, kind)}."
+    if len(gone):
+        grounds = gone.value_counts(sort=False)
+        each = listed((f"{people:,} {why}" for why, people in grounds.items()), len(grounds))
+        yield (
+            f"Of these, {len(gone):,} {'was' if len(gone) == 1 else 'were'} excluded "
+            f"{grounds.index[0] if len(grounds) == 1 else f'({each})'}, which left {recorded - len(gone):,}."
+        )
+    if dataset.withdrawn:
+        others = (
+            "One other participant"
+            if dataset.withdrawn == 1
+            else f"Another {dataset.withdrawn:,} participants"
+        )
+        yield f"{others} withdrew, and their answers are not counted here."
+    yield from _those_analysed(dataset, trials)
+    yield from _knowledge(dataset, trials)
+
+
+def left_out(dataset: Dataset) -> pd.Series:
+    """The grounds, for each participant of whom no answer counts."""
+    assert dataset.trials is not None
+    gone = ~dataset.trials["participant"].isin(dataset.logged("participant"))
+    rows = dataset.trials.loc[gone, ["participant", "left_out"]].drop_duplicates("participant").astype(str)
+    return rows.set_index("participant")["left_out"].replace("", SILENT)
+
+
+def _those_analysed(dataset: Dataset, trials: pd.DataFrame) -> Iterator[str]:
+    analysed = dataset.logged("participant")
+
+    def people(rows: pd.Series) -> int:
+        return len(set(present(trials.loc[rows, "participant"])).intersection(analysed))
+
+    if count := people(trials["unfinished"]):
+        yield f"Of those analysed, {count:,} did not finish, and contributed the answers that they had given."
+    if (trials["face"] == "").any() and (count := people(checks_failed(trials) > 0)):
+        yield f"Of those analysed, {count:,} failed at least one attention check."
+    for part in (part for part in dataset.parts if part.about_faces):
+        if (count := people(part.rows(trials) & (trials["excluded"] == ""))) < len(analysed):
+            yield f"The results for {spoken(part.name)} rest on {counted(count, 'participant')}."
+
+
+def _knowledge(dataset: Dataset, trials: pd.DataFrame) -> Iterator[str]:
+    if len(failed := unlearnt_cases(trials)):
+        people = counted(failed["participant"].nunique(), "participant")
+        yield (
+            f"In {counted(len(failed), 'case')} ({people}), "
+            "a face had not been learnt by the end of the learning phase; the answers about it were "
+            f"{'excluded' if dataset.settings.exclusions.unlearnt else 'kept'}."
+        )
+    asked = dataset.included.loc[dataset.included["question"] == FAMILIARITY, ["response", "unlearnt"]]
+    known = asked.loc[~asked["unlearnt"], "response"] == "yes"
+    if len(known):
+        yield (
+            f"{'Otherwise, participants' if len(failed) else 'Participants'} said that they knew the face in "
+            f"{known.sum():,} of {counted(len(known), 'case')} ({apa.percent(known.mean())})."
+        )

@@ -1,0 +1,79 @@
+"""The report's tables that belong to no part: the stimuli, the exclusions and the versions."""
+
+from statistics import fmean
+
+from carilab_analysis.cleaning.dataset import Dataset
+from carilab_analysis.cleaning.exclusions import reason_words
+from carilab_analysis.display import apa
+from carilab_analysis.display.table import Prose, Table, Wrapping
+from carilab_analysis.outcome import Outcome
+from carilab_analysis.report.amendments import who_met_which
+from carilab_analysis.report.stimuli import Stimuli
+from carilab_analysis.words import counted
+
+MEASURES = {
+    "shape_distance": ("Shape distance", 2),
+    "texture_distance": ("Texture distance", 2),
+    "distinctiveness": ("Distinctiveness", 1),
+    "pixel_change": ("Pixel change", 1),
+}
+"""By column of the manifest, its heading and the decimals of its mean."""
+
+
+def stimuli_table(stimuli: Stimuli) -> Table | None:
+    """None for pictures that were made elsewhere, and so not measured."""
+    names = stimuli.transforms
+    if not any(stimuli.values(name, measure) for name in names for measure in MEASURES):
+        return None
+    columns = {"Condition": list(map(stimuli.called, names))}
+    if any(stimuli.of(name)[0].matched_to for name in names):
+        columns["Matched to"] = [_matched_to(stimuli, name) for name in names]
+    for measure, (heading, decimals) in MEASURES.items():
+        columns[heading] = [_mean_and_range(stimuli.values(name, measure), decimals) for name in names]
+    if any(notes := [sum(bool(one.note) for one in stimuli.of(name)) for name in names]):
+        columns["With a note"] = list(map(str, notes))
+    return Table(
+        f"Measured on the finished pictures: mean (and range) over {counted(len(stimuli.faces), 'face')}",
+        [list(columns), *zip(*columns.values(), strict=True)],
+        [
+            "Distances are Mahalanobis distances from the veridical picture; under each picture stand those "
+            "of shape · texture. Distinctiveness is the sum of squared standard scores, and pixel change is "
+            "in grey levels."
+        ],
+    )
+
+
+def _matched_to(stimuli: Stimuli, name: str) -> str:
+    first = stimuli.of(name)[0]
+    on = " (distinctiveness)" if first.matched_on == "distinctiveness" else ""
+    return Prose((stimuli.called(first.matched_to) or apa.MISSING) + on)
+
+
+def _mean_and_range(values: list[float], decimals: int) -> str:
+    if not any(values):
+        return "0" if values else apa.MISSING
+    span = f"{apa.number(min(values), 1)}–{apa.number(max(values), 1)}"
+    return Wrapping(f"{apa.number(fmean(values), decimals)} ({span})")
+
+
+def excluded_table(outcome: Outcome) -> Table:
+    rows = [
+        [
+            reason_words(row.reason),
+            Prose(row.left_out_of),
+            f"{row.rows:,}",
+            f"{row.participants:,}" if row.participants else apa.MISSING,
+        ]
+        for row in outcome.exclusions.fillna(0).itertuples()
+    ]
+    return Table("", [["Reason", "Left out of", "Rows", "Participants"], *rows])
+
+
+def versions_table(dataset: Dataset, keep_ids: bool) -> Table | None:
+    rows = [
+        [f"{number} ({sha256[:12]})", f"{people:,}", Prose(who or apa.MISSING)]
+        for number, sha256, people, who in who_met_which(dataset, keep_ids)
+    ]
+    header = ["Version", "Participants", "Codes" if keep_ids else "Slots"]
+    note = "Whoever resumed after an amendment is in both rows. All versions are analysed together."
+    return Table("Who met which version", [header, *rows], [note]) if rows else None

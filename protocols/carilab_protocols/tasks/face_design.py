@@ -1,0 +1,169 @@
+"""Which faces a part shows, in which conditions and to whom, and what can be wrong with that."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from typing import ClassVar, TypeVar
+
+from carilab_protocols.condition_set import Cell
+from carilab_protocols.counterbalancing import latin_row, shuffled
+from carilab_protocols.errors import suggest
+from carilab_protocols.schema.part import FacePartSettings
+from carilab_protocols.tasks.task import Task, Trial
+from carilab_protocols.words import listed
+
+Settings = TypeVar("Settings", bound=FacePartSettings)
+Item = TypeVar("Item")
+MAX_ON_SCREEN = 8
+MAX_TRIALS = 5000
+
+
+class FaceDesign(Task[Settings]):
+    WITH_VERIDICAL: ClassVar[bool] = True
+    """Whether the veridical picture is among the conditions by default."""
+    FEWEST_CONDITIONS: ClassVar[int] = 2
+    BALANCED = "to the participants"
+
+    @property
+    def faces(self) -> tuple[str, ...]:
+        return self.settings.faces or self.context.targets
+
+    @cached_property
+    def face_groups(self) -> list[tuple[str, ...]]:
+        return self.context.groups_among(self.faces)
+
+    def cell(self, name: str) -> Cell:
+        """A condition's series, level and way of viewing."""
+        return self.context.condition_set.cells[name]
+
+    def default_pictures(self) -> tuple[str, ...]:
+        return self.context.condition_set.shown(with_veridical=self.WITH_VERIDICAL)
+
+    def pictures_called(self, name: str) -> list[str]:
+        """A name under `[conditions]` stands for all its pictures, and any other for itself."""
+        made = self.context.condition_set
+        if name in made.typed:
+            return [picture for view in made.viewing for picture in made.series[name, view]]
+        in_series = [one for one in made.shown(with_veridical=True) if self.cell(one).series == name]
+        return in_series or ([name] if name in made.cells else [])
+
+    @cached_property
+    def pictures(self) -> tuple[str, ...]:
+        if self.settings.conditions is None:
+            return self.default_pictures()
+        return tuple(
+            dict.fromkeys(one for name in self.settings.conditions for one in self.pictures_called(name))
+        )
+
+    @property
+    def between(self) -> str | None:
+        return getattr(self.settings, "between", None)
+
+    @cached_property
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        groups: dict[str, tuple[str, ...]] = {}
+        for name in self.conditions:
+            cell = self.cell(name)
+            labels = {None: "", "condition": name, "level": cell.level_text, "viewing": cell.viewing}
+            label = labels[self.between]
+            groups[label] = (*groups.get(label, ()), name)
+        return groups
+
+    def share_of(self, slot: int) -> tuple[tuple[str, ...], int]:
+        """The conditions that the participant in `slot` meets, and their slot within their group."""
+        return self.groups[self.group_of(slot)], (slot - 1) // len(self.groups) + 1
+
+    @property
+    def block_size(self) -> int:
+        return len(self.conditions)
+
+    def rounds(
+        self, items: Sequence[Item], slot: int, *, rotate: bool, repeats: int = 1
+    ) -> Iterator[tuple[Item, str, int]]:
+        """Each item in every condition or, with `rotate`, in one; and the number of the round.
+
+        A round has every item once, so an item's trials lie apart. The condition in which it comes first
+        goes round from slot to slot.
+        """
+        conditions, turn = self.share_of(slot)
+        ring = shuffled(items, self.seed, "cells")
+        places = {item: index for index, item in enumerate(ring)}
+        shifts = [0] if rotate else latin_row(len(conditions), 0)
+        last = None
+        for number, shift in enumerate(shifts * repeats):
+            order = shuffled(items, self.seed, "order", slot, number)
+            if order[0] == last:
+                order.reverse()
+            last = order[-1]
+            for item in order:
+                yield item, conditions[(turn - 1 + places[item] + shift) % len(conditions)], number
+
+    def cells(self, trial: Trial) -> list[Hashable]:
+        return [(trial.face, trial.shown, trial.match)]
+
+    @property
+    def sends_triggers(self) -> bool:
+        return self.settings.trigger is not None
+
+    def trigger(self, picture: str) -> int | None:
+        codes = self.settings.trigger
+        return codes.get(picture) if isinstance(codes, dict) else codes
+
+    def triggered_pictures(self) -> Sequence[str]:
+        """Those that can have a code of their own."""
+        return self.pictures
+
+    @property
+    def asks_familiarity(self) -> bool:
+        return getattr(self.settings, "familiarity", False)
+
+    def setting_faults(self) -> Iterator[str]:
+        yield from super().setting_faults()
+        targets, made = self.context.targets, self.context.condition_set
+        for face, count in Counter(self.faces).items():
+            if face not in targets:
+                yield self.fault(f"faces: '{face}' is not under [faces] targets. {suggest(face, targets)}")
+            elif count > 1:
+                yield self.fault(f"faces lists '{face}' more than once.")
+        for name in self.settings.conditions or ():
+            if not self.pictures_called(name):
+                remedy = suggest(name, dict.fromkeys([*made.typed, *made.cells]))
+                yield self.fault(f"conditions: the study has no '{name}'. {remedy}")
+
+    def faults(self) -> Iterator[str]:
+        sizes = list(map(len, self.groups.values()))
+        if len(self.conditions) < self.FEWEST_CONDITIONS:
+            yield f"[conditions] needs at least two conditions for the part {self.name} to compare."
+        elif self.between and ("" in self.groups or len(sizes) < 2 or len(set(sizes)) > 1):
+            yield self.fault(
+                f"between: every condition must have a {self.between}, and there must be two or more, "
+                "each with equally many conditions."
+            )
+        if isinstance(codes := self.settings.trigger, dict) and set(codes) != set(self.triggered_pictures()):
+            names = self.triggered_pictures()
+            each = f", or a code for each of {listed(names)}" if names else ""
+            yield self.fault(f"trigger must be one code{each}.")
+
+    def plan_faults(self) -> Iterator[str]:
+        if (count := self.trial_count()) > MAX_TRIALS:
+            yield self.fault(f"has {count:,} trials for each participant. The limit is {MAX_TRIALS:,}.")
+
+    def trial_count(self) -> int:
+        """Worked out without a plan, so that too long a session is refused at once."""
+        conditions = 1 if getattr(self.settings, "rotate", False) else len(self.share_of(1)[0])
+        return len(self.faces) * conditions * getattr(self.settings, "repeats", 1)
+
+    def lone_faces(self, purpose: str) -> Iterator[str]:
+        for group in self.face_groups:
+            if len(group) == 1:
+                yield (
+                    f"'{group[0]}' has nobody to {purpose}. The part {self.name} needs at least two faces, "
+                    "and at least two in each of [session] name_groups and among those left out of them."
+                )
+
+    def too_many_to_show(self, count: int) -> Iterator[str]:
+        if count > MAX_ON_SCREEN:
+            yield (
+                f"The part {self.name} shows all its pictures at once, and a screen holds {MAX_ON_SCREEN}, "
+                f"but [conditions] and [viewing] make {count}."
+            )
