@@ -71,8 +71,12 @@ def test_without_an_effect_power_is_below_alpha(study, effect):
         ("old_new", 1.2, "caricature is 1.2 higher in d′ than veridical"),
         ("matching", -1.2, "caricature is 1.2 lower in d′ than veridical"),
         ("rating", 0.15, "caricature is 0.15 points higher for each 10% of level"),
-        ("dissimilarity", 0.25, "caricature_sharp is 0.25 points higher for each 10% of level"),
-        ("adaptation", -15, "matching is 15 points lower in threshold than other"),
+        ("dissimilarity", 0.25, "sharp caricature is 0.25 points higher for each 10% of level"),
+        (
+            "adaptation",
+            -15,
+            "the face's own anti-face is 15 points lower in threshold than another face's anti-face",
+        ),
     ],
 )
 def test_a_large_effect_is_found_in_every_task_and_no_effect_is_not(protocol, effect, words):

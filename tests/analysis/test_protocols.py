@@ -82,6 +82,18 @@ def test_the_planted_effect_is_the_headline_and_the_paragraph_has_the_numbers_of
     assert not re.search(r"\bnan\b|\bNone\b|[{}]", prose(result.report))
 
 
+def test_no_finding_or_paragraph_prints_a_name_from_the_files(study, prose):
+    _, _, result, _ = study
+    paragraphs = prose(result.report).partition("Method, for a paper")[2].partition("References")[0]
+    text = " ".join([paragraphs, *(text for finding in result.findings for text in finding)])
+    assert "Procedure." in text
+    assert re.findall(r"\w+_\w+|[ (]-\d", text) == []
+
+
+def test_every_table_is_whole_on_a_phone_and_on_paper(study, cut_off):
+    assert cut_off(study[2].report, 390) == cut_off(study[2].report, 680, "print") == []
+
+
 def test_the_export_alone_gives_the_same_tests(study, study_of):
     _, _, result, export = study
     keys = ["measure", "test", "transform", "versus"]

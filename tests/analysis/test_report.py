@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import carilab
 from carilab import CarilabError
@@ -17,13 +16,6 @@ LABELS = {
     "quadratic": r"$\frac{$ [bold]",
     "stretch_shrink": "漫画 {{ 7*7 }}",
 }
-
-
-@pytest.fixture(scope="module")
-def browser(require):
-    chromium = require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.mark.parametrize("which", ["lab", "recognition_lab"])
@@ -86,7 +78,7 @@ def test_the_papers_study_is_reported_with_its_own_values(lab, prose):
         "Gibson et al. (2005), Table 1",
         "synthetic and show no real person",
         "Face Research Lab London Set (DeBruine & Jones, 2017, CC BY 4.0)",
-        "step, quadratic and stretch_shrink were then rescaled to the same Mahalanobis distance",
+        "step, quadratic and stretch-shrink were then rescaled to the same Mahalanobis distance",
         "The exclusion rules were fixed before",
         "the number of clusters less one",
         "over the next was tested with the same clustering and no correction",
@@ -125,7 +117,7 @@ def test_the_methods_follow_a_design_of_the_researchers_own(new_lab, prose):
         "far was then rescaled to leave the face as distinctive as plain did",
         "No matching was applied to anti, level1",
         "converted to grey",
-        "saw the 8 caricatures together",
+        "saw the 8 caricatures together, without the veridical picture",
         "counterbalanced",
         "chance (12.5%)",
         "99% CI",

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import carilab
+from carilab_stimuli.explaining.series import SHOWN
 
 
 @pytest.fixture
@@ -34,6 +35,15 @@ def test_the_model_page_shows_every_picture_offline_and_names_stay_text(page, ph
     assert "Zoë &amp; co" in page.inner_text("body")
     assert all(picture.with_suffix(".tem").exists() for picture in file.parent.rglob("*.png"))
     assert PIL.Image.open(file.parent / "animation.gif").n_frames == 32
+
+    assert page.locator("dt").all_inner_texts() == list(SHOWN)
+    assert "non-negative matrix factorisation" in page.inner_text("dl")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.reload()
+    sizes = "images => images.filter(one => one.width).map(one => [one.width, one.naturalWidth])"
+    assert min(width for width, _ in page.eval_on_selector_all("figure img", sizes)) >= 150
+    assert min(width / drawn for width, drawn in page.eval_on_selector_all(".chart", sizes)) > 0.95
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def test_the_svg_of_a_drawing_looks_like_its_png(page, model, faces, tmp_path):

@@ -27,11 +27,11 @@ DETAILS = CLAIMS | {
     Kind.TREND_DIFFERENCE: f"{{way}} {PER_STEP} in {{name}}, relative to the trend in {{versus}}",
 }
 LABELS = {
-    Kind.DIFFERENCE: "{name} − {versus}",
-    Kind.MEAN: "{name} − 0",
+    Kind.DIFFERENCE: "{name} minus {versus}",
+    Kind.MEAN: "{name} against 0",
     Kind.TREND: "trend in {name}",
-    Kind.TREND_DIFFERENCE: "trend in {name} − in {versus}",
-    Kind.VIEWING: "{name} − {versus}, overall",
+    Kind.TREND_DIFFERENCE: "trend in {name} minus that in {versus}",
+    Kind.VIEWING: "{name} minus {versus}, overall",
 }
 NAMES = {
     Kind.DIFFERENCE: "{name} against {versus}",
@@ -182,7 +182,7 @@ def finding(compared: Compared, measure: Measure, topic: str, faces: int) -> Fin
 def _untested(tests: Sequence[Contrast], layout: Layout) -> Iterator[str]:
     for note in dict.fromkeys(test.note for test in tests if not test.computed):
         names = listed(named(test, layout) for test in tests if test.note == note)
-        yield f"No test was possible for {names} ({note})."
+        yield f"Not tested: {names} ({note})."
 
 
 def results_paragraph(compared: Compared, measure: Measure) -> str:

@@ -11,7 +11,7 @@ PHONE, PAGE = 48, 86
 LONGEST_WORD = 20
 """A longer one is broken wherever the line ends."""
 PADDING = 1.5
-PREDICTED = "† Predicted beforehand, and so not corrected."
+PREDICTED = "†\N{NO-BREAK SPACE}Predicted beforehand, and so not corrected."
 
 
 class Strong(str):

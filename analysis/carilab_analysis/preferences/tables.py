@@ -42,12 +42,15 @@ def _face_rows(
 def counts_table(
     question: Question, chosen: ChoiceCounts, face_name: Callable[[str], str], whose: str
 ) -> Table:
-    """With a row for each face, if they are few."""
+    """With each face, if they are few. Options that are too many to stand side by side become the rows."""
     rows = _face_rows(question, chosen, face_name, FACES_LISTED if len(chosen.faces) <= FACES_LISTED else 0)
     totals = [_count_row("All", chosen.totals)]
     if total := chosen.totals.sum():
         totals.append(["Share", *(apa.percent(count / total) for count in chosen.totals)])
-    return Table(f"{capitalised(question.topic)}: {whose}", rows + totals, totals=len(totals))
+    table = Table(f"{capitalised(question.topic)}: {whose}", rows + totals, totals=len(totals))
+    (_, *faces), *options = zip(*table.rows, strict=True)
+    turned = Table(table.caption, [["Option", *faces], *options])
+    return table if table.fits_a_phone else min(table, turned, key=lambda one: sum(one.widths()))
 
 
 def faces_table(question: Question, face_name: Callable[[str], str]) -> Table | None:
@@ -74,7 +77,9 @@ def scope_table(question: Question, scope: str, alpha: float) -> Table:
     for test in tests:
         mark = "\N{NO-BREAK SPACE}†" if test.transform == question.predicted else ""
         rows.append(row(question.called(test.transform) + mark, test))
-    rows += [row(f"{question.called(one.transform)} − {question.called(one.versus)}", one) for one in leads]
+    rows += [
+        row(f"{question.called(one.transform)} minus {question.called(one.versus)}", one) for one in leads
+    ]
     caption = f"{capitalised(question.topic)}, {SCOPE_WORDS[scope]} (chance is {apa.chance(len(tests))})"
     marks = [PREDICTED] if question.predicted else []
     return Table(caption, rows, list(_scope_notes(question, scope)), marks, totals=len(leads))

@@ -92,17 +92,20 @@ def finding(question: Question, alpha: float) -> Finding:
             most = "One of the most chosen" if len(winners) > 1 else "The most chosen"
             opening = f"{most} was {question.called(option)}, with {share}"
         chance = "" if sentences else f"; chance is {apa.chance(len(question.counts.options))}"
-        sentences += [f"{opening}{chance}.", _verdict(question, these, general, alpha)]
+        sentences += [
+            f"{opening}{chance}.",
+            _verdict(question, these, general, alpha, is_first=not sentences),
+        ]
         sentences += _lead(question, alpha) if option == winner else []
     return Finding(f"{topic}: {headline}.", " ".join([*sentences, *_others(question, winner, alpha)]))
 
 
-def _verdict(question: Question, these: ChoiceTest, general: ChoiceTest, alpha: float) -> str:
+def _verdict(question: Question, these: ChoiceTest, general: ChoiceTest, alpha: float, is_first: bool) -> str:
     p_these, p_general = (apa.conclusion_p(test, alpha) for test in (these, general))
     if _is_preferred(general, question, alpha):
         return f"The preference can be expected with new participants and new faces ({p_general})."
     few = ""
-    if question.faces < FEW_FACES and general.note != NO_SPREAD:
+    if is_first and question.faces < FEW_FACES and general.note != NO_SPREAD:
         few = f" With {counted(question.faces, 'face')}, only a very consistent preference would show."
     if _is_preferred(these, question, alpha):
         reliable = f"The preference can be expected with new participants and the same faces ({p_these})"
@@ -187,7 +190,7 @@ def results_paragraph(question: Question, alpha: float) -> str:
         if any(question.one(scope, option).note == NO_SPREAD for scope in SCOPES):
             sentences.append("As these answers did not vary, the variance was that of one differing answer.")
     if len(options) < len(ranked) > 2 and any(question.one(scope).computed for scope in SCOPES):
-        sentences.append("No other share differed significantly from chance.")
+        sentences.append("None of the other shares differed significantly from chance.")
     leads = [
         (
             f"{'was' if test.p < alpha else 'was not'} significant "

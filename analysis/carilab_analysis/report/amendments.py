@@ -6,6 +6,27 @@ from carilab_analysis.cleaning.dataset import Dataset
 from carilab_analysis.words import counted, listed
 from carilab_protocols.plan import slot_ranges
 
+KINDS = {
+    "analysis": "the analysis settings",
+    "names": "the names of the faces",
+    "timing": "the timing",
+    "keys": "the response keys",
+    "trigger": "the triggers",
+    "label": "a question's name in the report",
+    "font": "the font",
+    "picture_height_deg": "the pictures' size",
+    **dict.fromkeys(["text", "labels"], "the wording on the screen"),
+    **dict.fromkeys(["rest_every", "rest_after_timeouts"], "the rests"),
+}
+"""By a setting's table or key, what a paragraph calls it. The section on amendments has the particulars."""
+
+
+def _kind_of(setting: str) -> str:
+    keys = setting.split(".")
+    # The name of a part or of a question is the researcher's, and may be any word.
+    place = {"session": 1, "parts": 4 if keys[2:3] == ["questions"] else 2}.get(keys[0], 0)
+    return KINDS.get("".join(keys[place : place + 1]), setting)
+
 
 def who_met_which(dataset: Dataset, keep_ids: bool) -> Iterator[tuple[int, str, int, str]]:
     """Each version's number and hash, how many of those analysed met it, and their slots or codes."""
@@ -20,7 +41,7 @@ def who_met_which(dataset: Dataset, keep_ids: bool) -> Iterator[tuple[int, str, 
 
 def amendment_sentences(dataset: Dataset) -> Iterator[str]:
     for amendment in dataset.amendments:
-        settings = listed(change.setting for change in amendment.changes)
+        settings = listed(dict.fromkeys(_kind_of(change.setting) for change in amendment.changes))
         yield f"The study was amended on {amendment.time[:10]} ({settings}): “{amendment.reason}”."
     groups = [
         f"{counted(people, 'participant')} met version {number}"

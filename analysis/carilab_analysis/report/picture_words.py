@@ -32,7 +32,7 @@ def picture_sentences(study: Study) -> Iterator[str]:
         masked = "photo" if drawn else "face"
         yield f"The screen had a {background}, which also surrounded each masked {masked}."
     else:
-        yield f"They were not masked, and the screen around them had a {background}."
+        yield f"No mask was applied, and the screen had a {background}."
     if drawn:
         yield "Drawings were dark on white."
     if settings.controls and any(cell.condition.blur for cell in study.condition_set.cells.values()):

@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from carilab_analysis.report.picture_words import picture_sentences
-from carilab_analysis.report.stimuli import Stimuli, used_conditions
+from carilab_analysis.report.stimuli import Stimuli, picture_names, used_conditions
 from carilab_analysis.words import counted, listed, spoken
 from carilab_protocols.manifest import NO_GROUP, NOTHING_DISTINCTIVE, THRESHOLD_LOWERED
 from carilab_protocols.schema.conditions import (
@@ -24,7 +24,6 @@ from carilab_protocols.schema.conditions import (
 )
 from carilab_protocols.schema.stimuli import EMBEDDED
 from carilab_protocols.study import Study
-from carilab_protocols.tasks.condition_names import called
 from carilab_protocols.words import level_words, with_minus
 
 LONDON_SET = "a model of the Face Research Lab London Set (DeBruine & Jones, 2017, CC BY 4.0)"
@@ -50,7 +49,7 @@ def credit(study: Study) -> str:
 def stimuli_paragraph(study: Study, stimuli: Stimuli) -> str:
     faces, used = counted(len(stimuli.faces), "face"), used_conditions(study)
     if study.faces.pictures:
-        names = listed((called(name, name, one.level) for name, one in used.items()), len(used))
+        names = listed(map(picture_names(study).__getitem__, study.transforms), len(study.transforms))
         opening = f"The pictures of {faces} were made elsewhere. The conditions were {names}."
         return " ".join([opening, *_viewing(study), *picture_sentences(study)])
     conditions = "; ".join(f"{spoken(name)} ({_method(one, study, stimuli)})" for name, one in used.items())
@@ -85,7 +84,7 @@ def _model(study: Study, stimuli: Stimuli) -> Iterator[str]:
     if has_axes:
         yield f"{kind} of {faces} were made with {model}."
     else:
-        yield f"{kind} of {faces} were made from photos with landmarks."
+        yield f"{kind} of {faces} were made from pictures with landmarks."
         if is_matched:
             yield f"Distances were measured in {model}."
         if has_norm:
@@ -127,7 +126,9 @@ def _rendering(changed: Sequence[Condition]) -> Iterator[str]:
 def _meaning_of_levels(used: Sequence[Condition]) -> Iterator[str]:
     levelled = [one for one in used if one.levels or one.level is not None]
     if levelled and all(isinstance(one, Pixel | Uniform) and not one.match_to for one in levelled):
-        yield "A level is the percentage by which the face's difference from the norm was increased."
+        levels = [level for one in levelled for level in one.levels or [one.level or 0]]
+        change = "increased or, if negative, reduced" if min(levels) < 0 else "increased"
+        yield f"A level is the percentage by which the face's difference from the norm was {change}."
 
 
 def _method(condition: Condition, study: Study, stimuli: Stimuli) -> str:

@@ -52,7 +52,7 @@ def _matched_to(stimuli: Stimuli, name: str) -> str:
 def _mean_and_range(values: list[float], decimals: int) -> str:
     if not any(values):
         return "0" if values else apa.MISSING
-    span = f"{apa.number(min(values), 1)}–{apa.number(max(values), 1)}"
+    span = f"{apa.number(min(values), decimals)}–{apa.number(max(values), decimals)}"
     return Wrapping(f"{apa.number(fmean(values), decimals)} ({span})")
 
 

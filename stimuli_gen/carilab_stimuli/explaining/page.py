@@ -28,7 +28,7 @@ RANDOM_FACES = 12
 
 
 def write_page(model: AppearanceModel, example: Face | None, folder: Path) -> None:
-    """Without an `example`, a random face is the one that is caricatured."""
+    """Without an `example`, the most distinctive of the random faces is caricatured."""
 
     def file(name: str, content: bytes) -> str:
         (folder / name).write_bytes(content)
@@ -57,9 +57,12 @@ def write_page(model: AppearanceModel, example: Face | None, folder: Path) -> No
     drawn = in_parallel(lambda name: picture(name, synthesise(faces[name])), faces)
     synthetic = dict(zip(faces, with_progress(drawn, "Drawing faces", len(faces)), strict=True))
 
-    face = example or Face(
-        "random/01", folder / "random/01.png", synthesise(faces["random/01"]).points, model.lines
+    # A face near the average would look the same under every method.
+    odd = max(
+        (name for name in faces if name.startswith("random/")),
+        key=lambda name: model.distinctiveness(faces[name]),
     )
+    face = example or Face(odd, folder / f"{odd}.png", synthesise(faces[odd]).points, model.lines)
     parameters = Portrait(face, model, SETTINGS).subject.deviation.parameters
     scores = {
         "Shape": model.shape.scores(parameters.shape),
