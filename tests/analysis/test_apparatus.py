@@ -57,8 +57,8 @@ def test_an_online_sample_is_summed_up(recognition_lab, said):
         "Sessions ran online in a web browser, with carilab 0.2.0. By number of participants, the browsers "
         "were Chrome (3) and Safari (2), and the operating systems iOS (2), Windows (2) and macOS (1). The "
         "browser's window was 390–2,560 pixels wide (median 1,440) and 664–1,305 pixels high (median 789). "
-        "The refresh rate was 30–144 Hz (median 60). The pictures' size on the screen and the viewing "
-        "distance were not controlled. A frame came late in 10 of the 50 timed trials analysed (20.0%, from "
+        "The refresh rate was 30–144 Hz (median 60). The pictures' visual angle was not known. "
+        "A frame came late in 10 of the 50 timed trials analysed (20.0%, from "
         "1 participant)."
     )
 

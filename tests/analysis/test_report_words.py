@@ -1,6 +1,7 @@
 """What the report's sentences claim, for designs and data that the ready protocols do not have."""
 
 import re
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -169,6 +170,8 @@ def test_rules_with_nothing_to_act_on_are_no_exclusion_rules(lab, methods):
 
 def test_an_amendment_is_told_in_words_and_not_by_its_keys(lab, methods):
     lab.collect(2)
+    (lab.root / "data" / "protocols").mkdir()
+    shutil.copy(lab.root / "study.toml", lab.root / "data" / "protocols")
     lab.edit({"session": {"rest_every": 2}, "parts.choice.questions.humour": {"text": "Funniest {name}?"}})
     carilab.amend(lab.root, "Tiring")
     assert "(the wording on the screen and the rests): “Tiring”." in methods(lab.root)["Amendments"]

@@ -28,7 +28,7 @@ MARKERS = "osD^vPX*"
 MAX_POINTS = 150
 NARROW_INCHES = 3.7
 """At this width a screen of 390 pixels shows the text at its full size."""
-LINE_INCHES = 0.16
+LINE_INCHES, CURVE_INCHES = 0.16, 2.6
 SVG_METADATA = {"Date": None, "Creator": "carilab"}
 STYLE: Any = {
     "font.size": 9.5,
@@ -91,10 +91,10 @@ def _finish(figure: Figure, entries: Mapping[str, Any], across: int, mark: str) 
 
 
 def _stacked(figure: Figure, entries: Mapping[str, Any], height: float, mark: str) -> bytes:
-    figure.set_size_inches(
-        NARROW_INCHES, len(figure.axes) * height + 0.2 * len(entries) + 0.5 * bool(mark) + 0.2
-    )
-    column = figure.add_gridspec(len(figure.axes), 1)
+    # Only a panel with a row for each condition has to grow with their number.
+    heights = [CURVE_INCHES if axes.get_ylabel() else height for axes in figure.axes]
+    figure.set_size_inches(NARROW_INCHES, sum(heights) + 0.2 * len(entries) + (0.7 if mark else 0.2))
+    column = figure.add_gridspec(len(heights), 1, height_ratios=heights)
     for place, axes in enumerate(figure.axes):
         axes.set_subplotspec(column[place])
         axes.tick_params(labelleft=True)

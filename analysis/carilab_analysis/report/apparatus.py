@@ -126,7 +126,7 @@ def _screens(rows: pd.DataFrame, venue: Venue) -> Iterator[str]:
         where = ", where this was recorded" if is_partial else ""
         yield f"Pictures subtended {_span(angles, 1)}° vertically{where}."
     elif venue == Venue.ONLINE:
-        yield "The pictures' size on the screen and the viewing distance were not controlled."
+        yield "The pictures' visual angle was not known."
 
 
 def _timing(rows: pd.DataFrame, venue: Venue) -> Iterator[str]:

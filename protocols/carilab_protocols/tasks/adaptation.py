@@ -153,8 +153,8 @@ class Adaptation(IdentifyingTask[AdaptationSettings]):
             f"ms), an anti-face ({strength}{timing.adaptor_ms:,} ms) and a blank ({timing.gap_ms:,} ms) were "
             f"followed by a test face, shown {self.exposure_words()}, and participants chose its name.",
             "Test faces had an identity strength of "
-            f"{listed((f'{with_minus(one)}%' for one in strengths), 'or')}, where the norm has 0% and the "
-            "veridical picture 100%.",
+            f"{listed((f'{with_minus(one)}%' for one in strengths), 'or')}, where the norm (level −100%) "
+            "has 0% and the veridical picture 100%.",
             f"The {counted(len(self.faces), 'face')} formed sets of {sizes}, whose names were offered "
             f"together. Each test face was preceded equally often by each anti-face of its set{none}, in "
             "random order.",
