@@ -15,7 +15,7 @@ from carilab_protocols.tasks import learning
 from carilab_protocols.tasks.screens import Screens
 from carilab_protocols.tasks.task import Task
 from carilab_protocols.timeline import Ask, Round, Step, Timeline
-from carilab_protocols.words import counted, listed
+from carilab_protocols.words import counted, listed, spoken
 
 SESSION_TEXTS = (
     "consent",
@@ -282,7 +282,7 @@ def check_simulation(study: Study, file: object) -> None:
 
 def procedure(study: Study) -> list[str]:
     """The sentences of a methods paragraph that say what participants did."""
-    parts, turned = order_of_parts(study, 1), [f"“{name}”" for name in study.session.counterbalance]
+    parts, turned = order_of_parts(study, 1), [f"“{spoken(name)}”" for name in study.session.counterbalance]
     sentences = []
     if len(parts) > 1:
         order = (
@@ -295,5 +295,5 @@ def procedure(study: Study) -> list[str]:
         if study.session.learning and place == _learning_comes_before(parts):
             sentences.append(learning.procedure(study.context))
         first, *others = (sentence for task in (part, *_guests(study, part)) for sentence in task.procedure())
-        sentences += [f"Part “{part.name}”: {first}" if len(parts) > 1 else first, *others]
+        sentences += [f"Part “{spoken(part.name)}”: {first}" if len(parts) > 1 else first, *others]
     return sentences

@@ -176,7 +176,7 @@ def test_every_kind_of_condition_is_crossed_matched_and_measured_in_one_study(tm
     report = carilab.analyse(tmp_path).report.read_text("utf-8")
     for words in (
         "8 cycles per face width",
-        "−50%, 0% and 50%",
+        "−50%, 0% and +50%",
         "another photo of the same person",
         "a morph",
     ):

@@ -6,12 +6,12 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
+from carilab_analysis.cleaning.exclusions import STRAY
 from carilab_analysis.reading.cells import filled
 from carilab_analysis.reading.responses import Responses
 from carilab_analysis.words import listed
 from carilab_protocols.errors import suggest
 
-STRAY = "response not on offer"
 MOST_STRAYS = 0.25
 """A larger share of responses that are no option means that the options were named wrongly."""
 
