@@ -78,3 +78,15 @@ def test_another_programs_columns_are_not_taken_for_an_apparatus(answers, write,
     text = prose(carilab.analyse(file, tmp_path / "out").report)
     assert "Apparatus." not in text
     assert "the apparatus, the procedure" in text
+
+
+def test_the_size_in_centimetres_touch_and_lost_focus_are_told(lab, said):
+    logs = lab.collect(2)
+    go_online(lab, logs)
+    lab.change(logs[0], input="touch", picture_cm=8.01, lost_focus=0)
+    lab.change(logs[1], input="key", picture_cm=7.99, lost_focus=0)
+    lab.change(logs[1], lambda row: (row["question"], row["trial"]) == ("humour", "1"), lost_focus=2)
+    text = said(lab)
+    assert "Pictures were 8.0 cm high, by each participant's match of a bank card" in text
+    assert "%) and by touch (" in text
+    assert "left during 1 trial (by 1 participant)" in text

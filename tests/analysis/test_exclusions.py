@@ -59,6 +59,8 @@ def test_recognition_counts_errors_for_accuracy_and_only_good_times_for_speed(re
         {"match": "yes", "response": "no", "correct": "no"},
         {"resumed": "yes"},
         {"dropped_frames": 2},
+        {"lost_focus": 0},
+        {"lost_focus": 1},
     ]
     for trial, cells in enumerate(changes, 1):
         recognition_lab.change(
@@ -69,8 +71,8 @@ def test_recognition_counts_errors_for_accuracy_and_only_good_times_for_speed(re
     )
     outcome = study_of(recognition_lab.root)
     overall = outcome.tables()["conditions"].query("trials == 'all'")
-    assert overall[["n", "correct", "n_rt"]].sum().tolist() == [18, 16, 13]
-    assert sorted(reasons(outcome).values())[:7] == [1] * 7
+    assert overall[["n", "correct", "n_rt"]].sum().tolist() == [18, 16, 12]
+    assert sorted(reasons(outcome).values())[:8] == [1] * 8
 
 
 def test_inaccurate_participants_are_dropped(recognition_lab, study_of):

@@ -158,6 +158,7 @@ def exclude_trials(
     _mark(trials, timed & (trials["status"] == "timeout"), "no answer in time", "rt_excluded")
     _mark(trials, timed & (trials["correct"] == "no"), "wrong answer", "rt_excluded")
     _mark(trials, timed & (trials["resumed"] == "yes"), "first trial after an interruption", "rt_excluded")
+    _mark(trials, timed & (trials["lost_focus"] > 0), "page left during the trial", "rt_excluded")
     for part in parts:
         least, most = part.rules.min_rt_s, part.rules.max_rt_s
         rows, column = part.rows(trials), "rt_excluded" if part.timed else "excluded"

@@ -30,7 +30,7 @@ REQUIRED = ("participant", "face", "question", "response")
 TRIAL_COLUMNS = (*COLUMNS, "amended_to", "excluded", "rt_excluded")
 """An export has the last three."""
 QUESTIONS = (FAMILIARITY, HUMOUR, LIKENESS, RECOGNITION, *TRAINING_QUESTIONS)
-ONLY_OURS = ("part", "task", "group", "start", "trigger", "personal")
+ONLY_OURS = ("part", "task", "group", "start", "trigger", "personal", "input", "lost_focus", "picture_cm")
 """Another program's columns of these names mean something else."""
 WHOLE_NUMBERS = ("trial", "position", "dropped_frames", "remaining", "slot", "format_version")
 MAX_LABEL = 200
@@ -40,6 +40,7 @@ OUR_REASONS = re.compile(
     r"|(learning|practice|study) trial|not asked (about an unfamiliar face|or not answered)|no answer in time"
     r"|unfamiliar face|face not learnt|response not on offer|more than [\d,]+ dropped frames?"
     r"|(faster|slower) than [\d.e+]+ ms|wrong answer|first trial after an interruption"
+    r"|page left during the trial"
 )
 
 _WORDS: dict[str, Mapping[str, str]] = {
@@ -80,6 +81,7 @@ def parse_trials(
     )
     for name in ONLY_OURS:
         trials[name] = filled(trials[name], ~(trials["format_version"] > 1), "")
+    trials["lost_focus"] = numbers(trials, "lost_focus", faults, whole=True)
     for name, words in _WORDS.items():
         trials[name] = _words(trials, name, words, faults)
     trials["excluded"] = recode(trials["excluded"], _reason)

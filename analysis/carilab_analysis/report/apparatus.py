@@ -14,6 +14,8 @@ from carilab_analysis.reading.cells import present, recode
 from carilab_analysis.words import capitalised, counted, listed
 
 COLUMNS = ("participant", "versions", "screen_px", "refresh_hz", "visual_angle_deg", "dropped_frames")
+BROWSER_COLUMNS = ("input", "lost_focus", "picture_cm")
+INPUTS = {"key": "by key", "mouse": "by mouse", "touch": "by touch"}
 MOST_LISTED = 3
 """More screens or browsers than this are summed up."""
 
@@ -55,7 +57,7 @@ def apparatus(dataset: Dataset) -> Iterator[str]:
     if dataset.source == "simulated":
         yield "No screen was used: a model gave the answers."
         return
-    rows = dataset.included[[*COLUMNS, "shown", "scored"]]
+    rows = dataset.included[[*COLUMNS, *BROWSER_COLUMNS, "shown", "scored"]]
     venues = recode(rows["versions"], lambda cell: str(Setup.read(cell).venue))
     used = [venue for venue in Venue if venue in present(venues)]
     for venue in used:
@@ -65,6 +67,7 @@ def apparatus(dataset: Dataset) -> Iterator[str]:
         yield from _screens(own, venue)
         yield from _timing(own, venue)
         yield from _controls(dataset, venue)
+        yield from _attention_and_input(own)
 
 
 def _software(rows: pd.DataFrame, venue: Venue, who: str) -> Iterator[str]:
@@ -125,6 +128,9 @@ def _screens(rows: pd.DataFrame, venue: Venue) -> Iterator[str]:
         is_partial = (rows.loc[rows["shown"] != "", "visual_angle_deg"] == "").any()
         where = ", where this was recorded" if is_partial else ""
         yield f"Pictures subtended {_span(angles, 1)}° vertically{where}."
+    elif len(heights := _numbers(pd.Series(present(rows["picture_cm"]), dtype=str))):
+        measured = ", by each participant's match of a bank card" if venue == Venue.ONLINE else ""
+        yield f"Pictures were {_span(heights, 1)} cm high{measured}; the viewing distance was not known."
     elif venue == Venue.ONLINE:
         yield "The pictures' visual angle was not known."
 
@@ -146,5 +152,17 @@ def _controls(dataset: Dataset, venue: Venue) -> Iterator[str]:
     tasks = dataset.protocol.tasks.values() if dataset.protocol else ()
     if venue == Venue.WINDOW and any(task.BY_KEY for task in tasks):
         yield "Speeded answers were given with one of two keys."
-    if venue == Venue.ONLINE and any(task.sends_triggers for task in tasks):
-        yield "No triggers were sent online."
+
+
+def _attention_and_input(rows: pd.DataFrame) -> Iterator[str]:
+    """Only a browser logs these."""
+    trials = rows[rows["scored"]]
+    shares = trials["input"].value_counts().reindex(list(INPUTS)).dropna()
+    if len(used := shares[shares > 0]) > 1:
+        each = (f"{INPUTS[name]} ({apa.percent(count / used.sum(), 1)})" for name, count in used.items())
+        yield f"Trials were answered {listed(each)}."
+    elif len(used):
+        yield f"All trials were answered {INPUTS[used.index[0]]}."
+    if len(left := trials[trials["lost_focus"] > 0]):
+        people = counted(left["participant"].nunique(), "participant")
+        yield f"The page or the full screen was left during {counted(len(left), 'trial')} (by {people})."
