@@ -1,6 +1,7 @@
 """What a release stored must open in every later one. Never make the files in `stored/` again.
 
-Their faces are synthetic and their answers simulated. The models were cut down to keep them small.
+Their faces are synthetic and their answers simulated. To keep them small, the models were cut down, and
+the studies that are named after a ready protocol have neither a model nor landmarks.
 """
 
 import csv
@@ -8,11 +9,17 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import carilab
+from carilab_experiment.materials import read_materials
+from carilab_experiment.run import play
+from carilab_experiment.session.display import Answer, Apparatus
+from carilab_experiment.session.start import start_session
 from carilab_protocols.folder import StudyFolder
 from carilab_protocols.manifest import pictures_fingerprint, read_manifest
+from carilab_protocols.ready import PROTOCOLS
 from carilab_protocols.study import read_study
 from carilab_stimuli.embedded import EMBEDDED_FACES
 from carilab_stimuli.io.photos import read_photo
@@ -20,19 +27,20 @@ from carilab_stimuli.io.picture_files import read_picture
 
 STORED = Path(__file__).with_name("stored")
 STUDIES = ["choice_v1", "recognition_v1", "parts_v2"]
+OF_PROTOCOLS = [f"{protocol}_v2" for protocol in PROTOCOLS]
+
+
+def rows_of(log):
+    return list(csv.DictReader(log.read_text("utf-8").splitlines()))
 
 
 def answers(study):
-    rows = [
-        row
-        for log in StudyFolder(study).logs("simulated")
-        for row in csv.DictReader(log.read_text("utf-8").splitlines())
-    ]
+    rows = [row for log in StudyFolder(study).logs("simulated") for row in rows_of(log)]
     assert len(rows) > 10
     return rows
 
 
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize("name", [*STUDIES, *OF_PROTOCOLS])
 def test_a_stored_study_keeps_its_hashes_and_is_analysed(name, tmp_path):
     folder = StudyFolder(shutil.copytree(STORED / name, tmp_path / name))
     study, stimuli = read_study(folder), read_manifest(folder.manifest)
@@ -44,7 +52,46 @@ def test_a_stored_study_keeps_its_hashes_and_is_analysed(name, tmp_path):
     assert hashes == {
         (study.protocol_fingerprint(), pictures_fingerprint(stimuli), study.analysis_fingerprint())
     }
-    assert carilab.analyse(folder.root).participants == 2
+    assert len(read_materials(folder).pictures) == len(stimuli)
+    results = carilab.analyse(folder.root)
+    assert (results.source, results.participants) == ("simulated", len(folder.logs("simulated")))
+    if name in OF_PROTOCOLS:
+        stored = pd.read_csv(STORED / name / "results" / "tests.csv").drop(columns=["note", "format_version"])
+        assert stored["p"].notna().any()
+        pd.testing.assert_frame_equal(pd.read_csv(folder.results / "tests.csv")[stored.columns], stored)
+
+
+class Replay:
+    """Gives the answers of these rows again."""
+
+    apparatus = Apparatus()
+
+    def __init__(self, rows):
+        self.rows = (row for row in rows if row["status"] != "not_asked")
+
+    def show(self, screen):
+        if screen.question is None:
+            return Answer(0)
+        row = next(self.rows)
+        if row["status"] != "answered":
+            return Answer()
+        return Answer(screen.question.responses.index(row["response"]), float(row["rt_s"]))
+
+
+@pytest.mark.parametrize("name", [*STUDIES, *OF_PROTOCOLS])
+def test_half_a_stored_log_is_resumed_and_ends_as_it_did(name, tmp_path):
+    folder = StudyFolder(shutil.copytree(STORED / name, tmp_path / name))
+    whole, log = folder.logs("simulated")[1], folder.data() / "sim002.csv"
+    stored, lines = rows_of(whole), whole.read_text("utf-8").splitlines(keepends=True)
+    half = len(stored) // 2
+    log.write_text("".join(lines[: half + 1]).replace(",simulated,", ",participant,"), "utf-8")
+    with start_session(folder, read_materials(folder), "sim002", None, "participant") as session:
+        assert play(session, Replay(stored[half:])).outcome == "finished"
+    same = [name for name in stored[0] if name not in ("source", "resumed", "time", "session", "versions")]
+    assert [[row[name] for name in same] for row in rows_of(log)] == [
+        [row[name] for name in same] for row in stored
+    ]
+    assert [one.finished for one in carilab.study_status(folder.root).participants] == [True]
 
 
 @pytest.mark.parametrize("name", STUDIES)
