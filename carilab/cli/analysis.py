@@ -1,4 +1,4 @@
-"""Commands about results: analyse, power and export."""
+"""Commands about results: analyse, power, export, preregister and share."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 import carilab
-from carilab.cli.output import finish
+from carilab.cli.output import counted, finish
 
 if TYPE_CHECKING:
     from carilab_analysis.results import Results
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 app = typer.Typer(rich_markup_mode=None)
 PANEL = "Results"
 
+StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
 Sources = Annotated[
     list[Path],
     typer.Argument(
@@ -64,6 +65,11 @@ def _source(pilot: bool, simulated: bool) -> Literal["pilot", "simulated"] | Non
 
 def _mark(source: str) -> str:
     return "" if source == "participant" else f" ({source} answers)"
+
+
+def _print_warnings(warnings: list[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {warning}")
 
 
 def print_results(result: "Results") -> None:
@@ -180,8 +186,7 @@ def export(
         keep_ids=keep_ids,
         keep_personal=keep_personal,
     )
-    for warning in result.warnings:
-        print(f"Warning: {warning}")
+    _print_warnings(result.warnings)
     held = {"participants' codes and the times of their answers": keep_ids, "personal answers": keep_personal}
     private = [what for what, is_held in held.items() if is_held]
     finish(
@@ -190,4 +195,58 @@ def export(
         f"keep the folder private: it holds {' and '.join(private)}."
         if private
         else "add the authors and a licence to dataset_description.json, then share the folder.",
+    )
+
+
+@app.command(rich_help_panel=PANEL)
+def preregister(
+    study: StudyPath,
+    participants: Annotated[
+        int | None, typer.Option(metavar="N", help="How many participants you plan to test.")
+    ] = None,
+    runs: Annotated[int | None, typer.Option(help="Studies to simulate for the power.")] = None,
+) -> None:
+    """Write the study's plan, before the first participant."""
+    result = carilab.preregister(study, participants=participants, runs=runs)
+    _print_warnings(result.warnings)
+    finish(
+        f"Wrote {result.document}.",
+        "read it, and upload it to a registry such as OSF before the first participant. Only that proves "
+        "its date. If you change the study first, give this command again.",
+    )
+
+
+@app.command(rich_help_panel=PANEL)
+def share(
+    study: StudyPath,
+    out: Annotated[Path, typer.Option(metavar="FILE.zip", help="The archive to write.")],
+    pictures: Annotated[
+        bool, typer.Option("--pictures", help="Include the pictures, if the people on them have agreed.")
+    ] = False,
+    keep_names: Annotated[
+        bool, typer.Option("--keep-names", help="Keep the photographed people's names and file names.")
+    ] = False,
+    pilot: Pilot = False,
+    simulated: Simulated = False,
+    pool_versions: PoolVersions = False,
+) -> None:
+    """Write one de-identified archive, from which others can repeat the analysis."""
+    result = carilab.share(
+        study,
+        out,
+        pictures=pictures,
+        keep_names=keep_names,
+        source=_source(pilot, simulated),
+        pool_versions=pool_versions,
+    )
+    _print_warnings(result.warnings)
+    answers = (
+        f"the answers of {counted(result.participants, 'participant')}{_mark(result.source)}, the report"
+        if result.source
+        else "no answers yet"
+    )
+    finish(
+        f"Wrote {result.path}: the protocol, {answers}, and {'the' if pictures else 'no'} pictures.",
+        "unpack it, and read README.md and study.toml for anything private in your own words. Then upload "
+        "or send the zip file.",
     )

@@ -1,0 +1,116 @@
+"""Participants' logs as others may read them: under labels, without times and personal answers."""
+
+import re
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from carilab_analysis.reading.responses import YES_OR_NO
+from carilab_analysis.sharing.stand_ins import StandIns
+from carilab_protocols.files.ids import SESSION, log_stem, plain_id
+from carilab_protocols.files.log import Log
+from carilab_protocols.files.summary import Summary
+from carilab_protocols.plan import order_of_parts
+from carilab_protocols.record import COLUMNS, LEARNING, Source
+from carilab_protocols.study import Study
+from carilab_protocols.tables import csv_text
+from carilab_protocols.tasks.identifying import IdentifyingTask
+
+AS_LOGGED = (
+    *("trial", "question", "status", "shown", "rt_s", "match", "correct", "dropped_frames", "resumed"),
+    *("remaining", "versions", "screen_px", "refresh_hz", "visual_angle_deg", "part", "task", "group"),
+    *("series", "level", "viewing", "other_shown", "start", "personal", "format_version"),
+)
+FACES = ("face", "name_of", "other_face")
+HASHES = ("protocol_sha256", "stimuli_sha256", "analysis_sha256")
+ANSWER = ("response", "position", "trigger")
+"""Each of these tells what was answered. A column that is named nowhere in this file stays behind."""
+
+
+@dataclass(frozen=True)
+class Sharer:
+    """A participant whose log is shared."""
+
+    log: Summary
+    label: str
+    slot: int
+    sessions: Mapping[str, str]
+    """Random IDs stay, so that `withdraw` can tell that an archive holds somebody's answers."""
+
+    @property
+    def file(self) -> str:
+        return f"{log_stem(self.label, self.sessions[self.log.sessions[0]])}.csv"
+
+
+def sharers(logs: Sequence[Summary], study: Study, first_analysis: str) -> list[Sharer]:
+    """Codes and slots are mostly given in the order of arrival, so both are dealt out anew.
+
+    The sessions' random IDs give the order. Without times, the analysis takes the first log for the first
+    answer, by which it dates the predictions; so those who met `first_analysis` come first.
+    """
+    sessions = {
+        log.path: {
+            one: one if re.fullmatch(SESSION, one) else f"s{secrets.token_hex(4)}" for one in log.sessions
+        }
+        for log in logs
+    }
+    logs = sorted(
+        logs, key=lambda log: (log.analyses[0] != first_analysis, sessions[log.path][log.sessions[0]])
+    )
+    # The order of the parts tells whether a log is whole, so slots are swapped only within one order.
+    alike = defaultdict(list)
+    for slot in dict.fromkeys(log.slot for log in logs):
+        alike[tuple(task.name for task in order_of_parts(study, slot))].append(slot)
+    slots = {old: new for own in alike.values() for old, new in zip(own, sorted(own), strict=True)}
+    digits = max(3, len(str(len(logs))))
+    return [
+        Sharer(log, f"anon-{number:0{digits}}", slots[log.slot], sessions[log.path])
+        for number, log in enumerate(logs, 1)
+    ]
+
+
+def labels_of(people: Sequence[Sharer]) -> dict[str, str]:
+    return {plain_id(one.log.participant): one.label for one in people}
+
+
+def shared_log(
+    sharer: Sharer, source: Source, study: Study, stand_ins: StandIns, hashes: Mapping[str, str]
+) -> str:
+    log = sharer.log.read()
+
+    def changed(name: str, change: Callable[[str], str]) -> list[str]:
+        return list(map({cell: change(cell) for cell in log.values(name)}.__getitem__, log.column(name)))
+
+    every_row = {"participant": sharer.label, "slot": str(sharer.slot), "source": source, "time": ""}
+    cells = {name: [cell] * len(log.rows) for name, cell in every_row.items()}
+    cells |= {name: log.column(name) for name in AS_LOGGED}
+    cells |= {name: changed(name, stand_ins.face) for name in FACES}
+    cells |= {name: changed(name, lambda one: hashes.get(one, one)) for name in HASHES}
+    cells |= {"session": changed("session", sharer.sessions.__getitem__)} | _answers(log, study, stand_ins)
+    # The analysis obeys a column of this name that the researcher has added, but its words are private.
+    cells["excluded"] = changed("excluded", lambda cell: "yes" if _says_yes(cell) else "")
+    # The last cell shows that a row is whole.
+    order = [*COLUMNS[:-1], "excluded", COLUMNS[-1]]
+    columns = [name for name in order if name in cells and name in log.columns]
+    return csv_text([columns, *zip(*(cells[name] for name in columns), strict=True)])
+
+
+def _says_yes(cell: str) -> bool:
+    """Anything but a no or an empty cell."""
+    return YES_OR_NO.get(cell.casefold()) not in ("no", "")
+
+
+def _answers(log: Log, study: Study, stand_ins: StandIns) -> dict[str, list[str]]:
+    named = {name for name, task in study.tasks.items() if isinstance(task, IdentifyingTask)}
+    cells = {name: log.column(name) for name in ANSWER}
+    responses, rows = cells["response"], map(log.column, ("personal", "question", "part", "face"))
+    for row, (personal, question, part, face) in enumerate(zip(*rows, strict=True)):
+        if _says_yes(personal):
+            for column in cells.values():
+                column[row] = ""
+        elif question == LEARNING or (part in named and question == part):
+            responses[row] = stand_ins.face(responses[row])
+        elif not face:
+            responses[row] = stand_ins.text(responses[row])
+    return cells

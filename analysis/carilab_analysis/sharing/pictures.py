@@ -1,0 +1,48 @@
+"""The manifest as others may read it, and the pictures, if they are asked for."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from carilab_analysis.sharing.stand_ins import StandIns
+from carilab_protocols.errors import refuse
+from carilab_protocols.files import sha256_of
+from carilab_protocols.manifest import Stimulus
+
+AS_WRITTEN = (
+    *("transform", "sha256", "role", "method", "style", "controls", "matched_to", "matched_on", "landmarks"),
+    *("same_as", "tem_sha256"),
+)
+"""Of the columns of text. Numbers are all shared."""
+
+
+def shared_stimulus(stimulus: Stimulus, stand_ins: StandIns, hashes: Mapping[str, str]) -> Stimulus:
+    cells = {name: cell for name, cell in stimulus if name in AS_WRITTEN or not isinstance(cell, str)}
+    face, keeps = stand_ins.face(stimulus.face), stand_ins.keeps_names
+    return Stimulus(
+        **cells,
+        face=face,
+        file=stimulus.file if keeps else f"{face}/{stimulus.transform}{Path(stimulus.file).suffix}",
+        photo=stimulus.photo if keeps else "",
+        note=stand_ins.text(stimulus.note),
+        settings_sha256=hashes.get(stimulus.settings_sha256, stimulus.settings_sha256),
+    )
+
+
+def copy_pictures(own: Sequence[Stimulus], source: Path, shared: Sequence[Stimulus], out: Path) -> None:
+    """Only files that the manifest's hashes vouch for: each picture, and its landmarks."""
+    refuse(
+        f"These pictures in {source} are missing or have been changed:",
+        [one.file for one in own if not _has_hash(source / one.file, one.sha256)][:20],
+        "Restore them from a copy of the study, or share it without pictures.",
+    )
+    for one, other in zip(own, shared, strict=True):
+        picture, copy = source / one.file, out / other.file
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(picture, copy)
+        if _has_hash(picture.with_suffix(".tem"), one.tem_sha256):
+            shutil.copyfile(picture.with_suffix(".tem"), copy.with_suffix(".tem"))
+
+
+def _has_hash(path: Path, sha256: str) -> bool:
+    return path.is_file() and sha256_of(path) == sha256

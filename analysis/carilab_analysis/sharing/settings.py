@@ -1,0 +1,94 @@
+"""A version of `study.toml`, and an amendment, as others may read them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import tomlkit
+
+from carilab_analysis.sharing.stand_ins import SELECTIONS, StandIns
+from carilab_protocols.changes import Change
+from carilab_protocols.files.ids import plain_id
+from carilab_protocols.files.versions import Amendment, Version
+from carilab_protocols.format_1 import FOLDERS
+from carilab_protocols.schema.section import checked
+from carilab_protocols.schema.stimuli import EMBEDDED
+from carilab_protocols.study import Study, parse_toml
+
+SHARED = (
+    *("format_version", "title", "task", "seed", "faces", "names", "model", "stimuli", "conditions"),
+    *("viewing", "parts", "session", "analysis", "simulation"),
+)
+"""Any other table stays behind, as `[computer]` does."""
+TEXTS = ("title", "text", "label", "labels", "options", "right")
+WITHHELD = "reason withheld"
+
+
+def shared_version(version: Version, stand_ins: StandIns, labels: Mapping[str, str]) -> Version:
+    """Written afresh from its values, since a comment can say anything.
+
+    `labels` are those of the participants whose logs are shared, by `plain_id`. Nobody else stays named.
+    """
+    typed = parse_toml(version.content, version.path)
+    table = _reworded({key: value for key, value in typed.items() if key in SHARED}, stand_ins.text)
+    faces, session, parts = table["faces"], table["session"], table.get("parts", {}).values()
+    faces |= {key: "not shared" for key in FOLDERS if faces.get(key) and faces[key] != EMBEDDED}
+    lists = [(faces, "targets"), (faces, "practice"), (session, "name_groups")]
+    for own, key in [*lists, *((part, "faces") for part in parts)]:
+        if key in own:
+            own[key] = _each(own[key], stand_ins.face)
+    for own, key in [(table, "names"), *((part, "also_right") for part in parts)]:
+        if key in own:
+            own[key] = {
+                stand_ins.face(face): _each(names, partial(stand_ins.name, face=face))
+                for face, names in own[key].items()
+            }
+    for condition in table["conditions"].values():
+        condition |= {key: stand_ins.selection(condition[key]) for key in SELECTIONS if key in condition}
+    rules = table.get("analysis", {}).get("exclusions", {})
+    if named := {plain_id(code) for code in rules.pop("participants", {})} & set(labels):
+        rules["participants"] = dict.fromkeys(sorted(labels[code] for code in named), WITHHELD)
+    return Version(version.path, tomlkit.dumps(table).encode(), checked(Study, table, str(version.path)))
+
+
+def _each(value: Any, change: Callable[[str], str]) -> Any:
+    """With every string in it changed."""
+    if isinstance(value, dict):
+        return {key: _each(one, change) for key, one in value.items()}
+    if isinstance(value, list):
+        return [_each(one, change) for one in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _reworded(table: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """With the texts changed, and no keyword. A part or a question may itself be called "text"."""
+    reworded = table | {key: _each(table[key], change) for key in TEXTS if key in table}
+    for key in {"parts", "questions"} & set(table):
+        reworded[key] = {name: _reworded(own, change) for name, own in table[key].items()}
+    return reworded | ({"session": _reworded(table["session"], change)} if "session" in table else {})
+
+
+def shared_amendment(amendment: Amendment, stand_ins: StandIns, hashes: Mapping[str, str]) -> Amendment:
+    """It keeps its day, but not its hour."""
+    before, after, analysis = (
+        hashes.get(one, one) for one in (amendment.before, amendment.after, amendment.analysis_sha256)
+    )
+    changes = tuple(
+        _shared_change(change, stand_ins)
+        for change in amendment.changes
+        if change.setting.partition(".")[0] in SHARED
+    )
+    reason = stand_ins.remark(amendment.reason)
+    return Amendment(amendment.number, amendment.time[:10], reason, before, after, analysis, changes)
+
+
+def _shared_change(change: Change, stand_ins: StandIns) -> Change:
+    table, _, face = change.setting.partition(".")
+    if table == "names":
+        before, after = (name and stand_ins.name(name, face) for name in (change.before, change.after))
+        return Change(f"names.{stand_ins.face(face)}", before, after)
+    if change.is_of_analysis:
+        return change
+    before, after = _each([change.before, change.after], stand_ins.text)
+    return replace(change, before=before, after=after)

@@ -1,0 +1,140 @@
+"""A de-identified copy of a study, which is a study again: its hashes agree with its own settings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from carilab_analysis.cleaning.dataset import Dataset
+from carilab_analysis.reading.cells import present
+from carilab_analysis.sharing.logs import Sharer, labels_of, shared_log, sharers
+from carilab_analysis.sharing.pictures import copy_pictures, shared_stimulus
+from carilab_analysis.sharing.registration import DOCUMENT, Registered, read_registered
+from carilab_analysis.sharing.settings import shared_amendment, shared_version
+from carilab_analysis.sharing.stand_ins import StandIns
+from carilab_protocols.changes import changes
+from carilab_protocols.files import write_atomically
+from carilab_protocols.files.ids import named_in
+from carilab_protocols.files.notes import write_note
+from carilab_protocols.files.participants import Participants, read_participants
+from carilab_protocols.files.versions import Amendment, Version, Versions
+from carilab_protocols.folder import StudyFolder
+from carilab_protocols.manifest import manifest_text, pictures_fingerprint, read_manifest
+from carilab_protocols.study import Study
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How the preregistration stands to what was done."""
+
+    day: str
+    participants: int | None
+    came_after: int
+    """So many participants."""
+    departures: list[str]
+
+
+@dataclass(frozen=True)
+class Copy:
+    study: Study
+    participants: int
+    amendments: list[Amendment]
+    keeps_names: bool
+    named_after_people: list[str]
+    """Conditions, parts and questions."""
+    hashes: list[tuple[str, str, str]]
+    """What each is of, its value in the study, and that in the copy."""
+    plan: Plan | None
+    warnings: list[str]
+    """About the study's own files, for the report."""
+
+
+def write_copy(
+    folder: StudyFolder, own: Dataset | None, draft: StudyFolder, pictures: bool, keep_names: bool
+) -> Copy:
+    """`own` has the answers that are to be shared, if there are any."""
+    real, registered = read_participants(folder), read_registered(folder)
+    versions, manifest = real.versions, read_manifest(folder.manifest)
+    every = [versions.current, *versions.kept, *([registered.version] if registered else [])]
+    stand_ins = StandIns([one.study for one in every], _codes(real, every), keep_names)
+    people = _sharers(own, real) if own else []
+    labels = labels_of(people)
+    current, *others = (shared_version(one, stand_ins, labels) for one in every)
+    hashes = {
+        old: new
+        for one, other in zip(every, [current, *others], strict=True)
+        for old, new in zip(one.hashes, other.hashes, strict=True)
+    }
+    stimuli = [shared_stimulus(one, stand_ins, hashes) for one in manifest]
+    seen = pictures_fingerprint(manifest)
+    hashes[seen] = pictures_fingerprint(stimuli)
+    shared = Versions(current, [], [shared_amendment(one, stand_ins, hashes) for one in versions.amendments])
+
+    write_atomically(draft.settings, current.content)
+    write_atomically(draft.manifest, manifest_text(stimuli))
+    if pictures:
+        copy_pictures(manifest, folder.stimuli, stimuli, draft.stimuli)
+    for version in others[: len(versions.kept)]:
+        shared.keep(draft, version)
+    for number, amendment in enumerate(shared.amendments, 1):
+        write_note(draft.versions / f"amendment_{amendment.number}_{number}.json", amendment)
+    if own:
+        _write_logs(people, own, draft.data(own.source), stand_ins, hashes)
+    plan = None
+    if registered:
+        write_atomically(draft.root / DOCUMENT, registered.document)
+        departures = list(_departures(registered, others[-1].study, current.study, seen))
+        plan = Plan(
+            registered.note.time[:10], registered.note.participants, registered.came_after(real), departures
+        )
+    protocols = dict.fromkeys([*versions.numbers, versions.current.hashes.protocol])
+    named = {
+        f"Protocol{f', version {versions.numbers[one]}' if one in versions.numbers else ''}": one
+        for one in protocols
+    }
+    return Copy(
+        current.study,
+        len(people),
+        shared.distinct_amendments,
+        stand_ins.keeps_names,
+        list(filter(stand_ins.names_somebody, dict.fromkeys(_labels(real.study)))),
+        [(what, one, hashes.get(one, one)) for what, one in (named | {"Pictures": seen}).items()],
+        plan,
+        list(map(stand_ins.text, own.diagnostics.shared)) if own else [],
+    )
+
+
+def _codes(real: Participants, versions: Sequence[Version]) -> Iterator[str]:
+    yield from (one.participant for one in (*real.files, *real.withdrawals, *real.receipts.values()))
+    yield from (named_in(path)[0] for path in real.folder.logs("pilot"))
+    yield from (code for one in versions for code in one.study.analysis.exclusions.participants)
+
+
+def _sharers(own: Dataset, real: Participants) -> list[Sharer]:
+    """Those whom the analysis read: no copy, nobody who withdrew, no pilot of an earlier version."""
+    assert own.trials is not None
+    people = real if own.source == real.source else read_participants(real.folder, own.source, real.versions)
+    read, counted = set(present(own.trials["file"])), set(own.logged("file"))
+    first = min((log for log in people.logs if str(log.path) in counted), key=lambda log: log.first_time)
+    return sharers([log for log in people.logs if str(log.path) in read], real.study, first.analyses[0])
+
+
+def _write_logs(
+    people: Sequence[Sharer], own: Dataset, out: Path, stand_ins: StandIns, hashes: Mapping[str, str]
+) -> None:
+    assert own.study is not None
+    out.mkdir(parents=True, exist_ok=True)
+    for one in people:
+        (out / one.file).write_bytes(shared_log(one, own.source, own.study, stand_ins, hashes).encode())
+
+
+def _departures(registered: Registered, then: Study, now: Study, pictures: str) -> Iterator[str]:
+    yield from map(str, changes(then, now))
+    if pictures != registered.note.stimuli_sha256:
+        yield "The pictures are not the same."
+    if set(now.analysis.exclusions.participants) - set(then.analysis.exclusions.participants):
+        yield "The researcher has excluded participants by name, as study.toml shows."
+
+
+def _labels(study: Study) -> Iterator[str]:
+    yield from (*study.conditions, *study.viewing, *study.tasks)
+    yield from (question for task in study.tasks.values() for question in task.questions)

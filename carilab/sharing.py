@@ -1,0 +1,79 @@
+"""Open science: a study's plan before the first participant, and its archive after the last."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from carilab_analysis.sharing.archive import Archive, write_archive
+from carilab_analysis.sharing.preregistration import Preregistration, rehearsal_size, write_preregistration
+from carilab_analysis.sharing.registration import refuse_if_begun
+from carilab_experiment.simulated import simulate_logs
+from carilab_protocols.files import user_path
+from carilab_protocols.files.participants import read_participants
+from carilab_protocols.folder import StudyFolder
+from carilab_protocols.record import Source
+from carilab_protocols.study import read_study
+
+
+def preregister(
+    study: str | Path, *, participants: int | None = None, runs: int | None = None
+) -> Preregistration:
+    """Write the study's design, predictions, exclusions, tests, power and hashes into `preregistration/`.
+
+    It needs the stimuli, and is refused once anybody has really taken part. Until then it can be repeated.
+
+    Parameters
+    ----------
+    study
+        The study's folder.
+    participants
+        The sample's planned size. Without it, the power is given for several.
+    runs
+        How many studies to simulate for the power.
+
+    Examples
+    --------
+    >>> carilab.preregister("my-study", participants=40).document.name
+    'preregistration.html'
+    """
+    folder = StudyFolder(user_path(study))
+    people = read_participants(folder)
+    refuse_if_begun(people)
+    with TemporaryDirectory() as elsewhere:
+        rehearsal = simulate_logs(StudyFolder(folder.root, elsewhere), rehearsal_size(people.study), None)
+        return write_preregistration(folder, people.versions.current, rehearsal, participants, runs)
+
+
+def share(
+    study: str | Path,
+    out: str | Path,
+    *,
+    pictures: bool = False,
+    keep_names: bool = False,
+    source: Source | None = None,
+    pool_versions: bool = False,
+) -> Archive:
+    """Write one de-identified zip file, from which others can repeat the analysis.
+
+    It has the protocol, amendments, preregistration, manifest, logs and report, and never the model.
+
+    Parameters
+    ----------
+    study
+        The study's folder.
+    out
+        The zip file. Only an earlier archive is replaced.
+    pictures
+        Adds the pictures that participants saw, also to the report.
+    keep_names
+        Keeps the photographed people's names and file names.
+    source, pool_versions
+        As for `analyse`.
+
+    Examples
+    --------
+    >>> carilab.share("my-study", "my-study.zip").command
+    'carilab analyse . --out reproduced'
+    """
+    folder = StudyFolder(user_path(study))
+    read_study(folder)
+    return write_archive(folder, user_path(out), source, pictures, keep_names, pool_versions)

@@ -1,0 +1,401 @@
+"""`share` and `preregister`, on stored studies whose synthetic faces stand for real, named people."""
+
+import html
+import json
+import re
+import shlex
+import shutil
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import tomlkit
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.random import default_rng
+from typer.testing import CliRunner
+
+import carilab
+from carilab.cli import app
+from carilab_analysis.loading import load_dataset
+from carilab_analysis.outcome import compute_outcome
+from carilab_analysis.reading.inputs import find_inputs
+from carilab_analysis.report.methods import methods_paragraphs
+from carilab_analysis.report.stimuli import read_stimuli
+from carilab_analysis.sharing import logs, study_copy
+from carilab_analysis.sharing.stand_ins import StandIns
+from carilab_experiment.materials import read_materials
+from carilab_experiment.run import play
+from carilab_experiment.session.display import Answer, Stopped
+from carilab_experiment.session.start import start_session
+from carilab_experiment.simulated import ModelParticipant, draw_answers
+from carilab_protocols.files.participants import read_participants
+from carilab_protocols.folder import StudyFolder
+from carilab_protocols.manifest import manifest_text, read_manifest
+from carilab_protocols.ready import PROTOCOLS
+from carilab_protocols.record import COLUMNS
+from carilab_protocols.study import read_study
+
+STORED = Path(__file__).with_name("stored")
+HOME, REMARK, REASON = "/home/jsmith/faces", "I live at 12 Elm Street", "had a migraine"
+QUESTIONS = {
+    "remarks": {"text": "Any remarks?", "answer": "text"},
+    "faith": {"text": "Your faith?", "answer": "choice", "options": ["Some", "None"]},
+    "check": {"text": "Press 2.", "answer": "scale", "right": 2},
+}
+PRIVATE = re.compile(
+    rf"(?i)lab-x\d|zuzana|kowalcz|jsmith|{REMARK}|{REASON}|ttyUSB|5f3a9c1e2b7d4a6f8c0e1d2b|\d\d:\d\d|/tmp/|data:image/webp"
+)
+
+
+def edit(folder, change):
+    table = tomlkit.parse(folder.settings.read_text("utf-8")).unwrap()
+    change(table)
+    folder.settings.write_text(f"# lab-x2 {REASON}\n{tomlkit.dumps(table)}", "utf-8")
+
+
+def of_real_people(name, root, change=lambda table: None):
+    """A stored study, before any answer. Its photos lie in somebody's home, under their people's names."""
+    folder = StudyFolder(
+        shutil.copytree(STORED / name, root, ignore=shutil.ignore_patterns("data", "results"))
+    )
+    for file in (folder.settings, folder.manifest):
+        file.write_text(file.read_text("utf-8").replace("sample_", "kowalczyk_"), "utf-8")
+    for pictures in list(folder.stimuli.glob("sample_*")):
+        pictures.rename(pictures.with_name(pictures.name.replace("sample_", "kowalczyk_")))
+
+    def make_private(table):
+        table["faces"] |= {"training": HOME, "table": f"{HOME}.csv"}
+        table["names"] = {face: f"Zuzana Kowalczyk{face[-2:]}" for face in table["faces"]["targets"]}
+        table["session"]["text"]["debriefing"] = "Thank you. One of the people was Zuzana."
+        table["computer"] = {"serial_port": "/dev/ttyUSB0"}
+        if "parts" in table:
+            table["parts"]["last"] = {"task": "questions", "questions": QUESTIONS}
+            table["analysis"]["exclusions"]["max_failed_checks"] = 0
+        change(table)
+
+    edit(folder, make_private)
+    settings = {"settings_sha256": read_study(folder).stimuli_fingerprint()}
+    stimuli = [one.model_copy(update=settings) for one in read_manifest(folder.manifest)]
+    folder.manifest.write_text(manifest_text(stimuli), "utf-8")
+    return folder
+
+
+def sit(folder, code, source="participant", check="2", stop_after=None):
+    materials = read_materials(folder)
+    drawn = draw_answers(materials.study, 13, default_rng(1))
+    with start_session(folder, materials, code, None, source) as session, suppress(Stopped):
+
+        class Model(ModelParticipant):
+            def show(self, screen):
+                if sum(row.question != "learning" for row in session.writer.records) == stop_after:
+                    raise Stopped
+                if screen.kind == "check":
+                    return Answer(screen.question.responses.index(check), 2.0)
+                return Answer(rt_s=9.0, text=REMARK) if screen.kind == "remarks" else super().show(screen)
+
+        play(session, Model(materials.study, drawn, session.slot, default_rng(session.slot)))
+
+
+def exclude(table, code):
+    table["analysis"].setdefault("exclusions", {}).setdefault("participants", {})[code] = REASON
+
+
+def run_eventfully(folder, last):
+    """Returns the sessions of the one who withdrew."""
+    sit(folder, "lab-x0", "pilot")
+    for code in ("lab-x1", "lab-x2", "lab-x3"):
+        sit(folder, code)
+    sit(folder, "lab-x4", check="5")
+    edit(folder, lambda table: [exclude(table, code) for code in ("lab-x2", "lab-x3")])
+    edit(folder, lambda table: table["names"].update({next(iter(table["names"])): "Zuzanna Kowalczykova"}))
+    carilab.amend(folder.root, f"LAB-X3 said at 14:05 that kowalczykova is misspelt; see {HOME}/notes.txt")
+    for number in range(5, last):
+        sit(folder, f"lab-x{number}")
+    sit(folder, f"lab-x{last}", stop_after=3)
+    (gone,) = folder.data().glob("lab-x3_*.csv")
+    sessions = set(pd.read_csv(gone)["session"])
+    carilab.withdraw(folder.root, "lab-x3")
+    shutil.copy(folder.logs()[0], folder.data() / "copy of lab-x1.csv")
+    for place in (folder.root, folder.data() / "online", folder.stimuli, folder.versions, folder.results):
+        place.mkdir(exist_ok=True)
+        (place / "prolific.txt").write_text("5f3a9c1e2b7d4a6f8c0e1d2b")
+    return sessions
+
+
+def contents(archive):
+    with zipfile.ZipFile(archive) as opened:
+        assert {member.date_time[0] for member in opened.infolist()} == {1980}
+        return {name: opened.read(name).decode("utf-8", "replace") for name in opened.namelist()}
+
+
+def leaks(files):
+    texts = {name: name + ("" if name.endswith((".pdf", ".png")) else text) for name, text in files.items()}
+    return {name: found[0] for name, text in texts.items() if (found := PRIVATE.search(text))}
+
+
+def own_tests(folder, **options):
+    return compute_outcome(load_dataset(find_inputs([folder.root]), **options)).tables()["tests"]
+
+
+def assert_reproduces(archive, expected, place, monkeypatch):
+    shutil.unpack_archive(archive, place)
+    (command,) = re.findall(r"(?m)^    carilab (.*)", (place / "README.md").read_text("utf-8"))
+    shutil.rmtree(place / "results")
+    monkeypatch.chdir(place)
+    assert CliRunner().invoke(app, shlex.split(command), catch_exceptions=False).exit_code == 0
+    found = pd.read_csv(place / "reproduced" / "tests.csv")
+    assert list(found["transform"].fillna("")) == list(expected["transform"])
+    for column in ("n", "statistic", "df", "p", "p_adjusted", "ci_low", "ci_high"):
+        assert list(found[column]) == pytest.approx(list(expected[column].astype(float)), nan_ok=True)
+
+
+@pytest.mark.parametrize("name", [*(f"{name}_v2" for name in PROTOCOLS), "choice_v1", "recognition_v1"])
+def test_an_eventful_study_is_shared_without_a_leak_and_gives_the_same_tests(name, tmp_path, monkeypatch):
+    folder = of_real_people(name, tmp_path / "study")
+    came = 13 if name == "recognition_v2" else 7
+    withdrawn = run_eventfully(folder, came)
+    expected = own_tests(folder)
+    assert expected["p"].notna().any()
+    archive = carilab.share(folder.root, tmp_path / "out.zip")
+    files = contents(archive.path)
+    assert leaks(files) == {}
+    assert not any(session in text for session in withdrawn for text in files.values())
+    assert not any(name.endswith((".npz", ".png", ".tem", ".txt")) for name in files)
+    assert archive.participants == came - 1
+    for page in ("README.md", "results/report.html"):
+        assert "[a participant] said at [a time] that [a face] is misspelt" in files[page].replace("\\", "")
+    shutil.rmtree(folder.root)
+    assert_reproduces(archive.path, expected, tmp_path / "elsewhere", monkeypatch)
+    rows = pd.concat(map(pd.read_csv, StudyFolder(tmp_path / "elsewhere").logs()))
+    if "personal" in rows:
+        assert rows.loc[rows["question"] == "faith", ["response", "position"]].isna().all(axis=None)
+        assert sorted(rows.loc[rows["question"] == "check", "correct"]) == ["no", *["yes"] * (came - 3)]
+
+
+@pytest.fixture(scope="module")
+def begun(tmp_path_factory):
+    """Preregistered with a prediction, and then sat by three."""
+    predict = {"predictions": {"humour": "uniform"}}
+    root = tmp_path_factory.mktemp("begun") / "study"
+    folder = of_real_people("gibson2005_v2", root, lambda table: table["analysis"].update(predict))
+    sit(folder, "lab-x0", "pilot")
+    carilab.preregister(root, participants=24, runs=10)
+    for code in ("lab-x1", "lab-x2", "lab-x3"):
+        sit(folder, code)
+    return root
+
+
+@pytest.fixture
+def folder(begun, tmp_path):
+    return StudyFolder(shutil.copytree(begun, tmp_path / "study"))
+
+
+@pytest.fixture
+def quick_share(folder, tmp_path, monkeypatch):
+    """The archive's files, but for the results, which take the time."""
+    monkeypatch.setattr("carilab_analysis.sharing.archive._write_results", lambda *_: None)
+    return lambda **options: contents(carilab.share(folder.root, tmp_path / "out.zip", **options).path)
+
+
+def test_a_late_prediction_stays_late_and_an_early_one_early(folder, tmp_path, monkeypatch):
+    edit(folder, lambda table: table["analysis"]["predictions"].update(likeness="step"))
+    sit(folder, "lab-x4")
+    expected = own_tests(folder)
+    spared = expected[(expected["test"] == "faces_in_general") & (expected["p"] == expected["p_adjusted"])]
+    assert list(spared.query("p < 1")["question"]) == ["humour"]
+    archive = carilab.share(folder.root, tmp_path / "out.zip")
+    assert_reproduces(archive.path, expected, tmp_path / "elsewhere", monkeypatch)
+    assert 'analysis.predictions.likeness: from none to "step"' in contents(archive.path)["README.md"]
+
+
+def test_pictures_are_shared_if_asked_for_but_no_model_and_no_name(folder, tmp_path):
+    for name in ("model.npz", "contact_sheet.png"):
+        (folder.stimuli / name).write_text("Zuzana")
+    files = contents(carilab.share(folder.root, tmp_path / "out.zip", pictures=True).path)
+    assert leaks(files) == {"results/report.html": "data:image/webp"}
+    assert sum(name.endswith(".png") for name in files) == len(read_manifest(folder.manifest))
+    shutil.unpack_archive(tmp_path / "out.zip", tmp_path / "elsewhere")
+    assert carilab.study_status(tmp_path / "elsewhere").problems == ()
+    (folder.stimuli / "kowalczyk_02" / "step.png").write_text("another")
+    with pytest.raises(carilab.CarilabError, match=r"kowalczyk_02/step\.png"):
+        carilab.share(folder.root, tmp_path / "out.zip", pictures=True)
+
+
+def test_with_names_kept_the_hashes_are_those_of_the_preregistration(folder, quick_share):
+    files, study = quick_share(keep_names=True), read_study(folder)
+    assert {found.lower() for found in leaks(files).values()} <= {"zuzana", "kowalcz"}
+    assert "jsmith" not in files["study.toml"]
+    log = next(text for name, text in files.items() if name.startswith("data/anon"))
+    for sha256 in re.findall(r"<code>(\w{64})", files["preregistration.html"]):
+        assert sha256 in log
+    assert study.protocol_fingerprint() in files["preregistration.html"]
+
+
+def test_a_column_that_the_archive_does_not_know_stays_behind(folder, quick_share):
+    log = folder.logs()[0]
+    rows = pd.read_csv(log, dtype=str)
+    rows.insert(3, "prolific_pid", "5f3a9c1e2b7d4a6f8c0e1d2b")
+    rows.insert(4, "excluded", [REASON] + [""] * (len(rows) - 1))
+    rows.to_csv(log, index=False, sep=";", encoding="utf-8-sig")
+    files = quick_share()
+    assert leaks(files) == {}
+    assert sum(",yes,2\n" in text and "excluded" in text for text in files.values()) == 1
+
+
+def test_every_column_of_a_log_has_been_thought_about():
+    replaced = {"participant", "slot", "source", "time", "session"}
+    assert {*logs.AS_LOGGED, *logs.FACES, *logs.HASHES, *logs.ANSWER} | replaced == set(COLUMNS)
+
+
+def test_labels_and_slots_do_not_tell_who_came_when(folder):
+    first = carilab.study_status(folder.root)
+    assert [one.slot for one in first.participants] == [1, 2, 3]
+    for log, session in zip(folder.logs(), ("sc0000000", "sa0000000", "sb0000000"), strict=True):
+        log.write_text(log.read_text("utf-8").replace(log.stem[-9:], session), "utf-8")
+    people = read_participants(folder)
+    dealt = logs.sharers(people.logs, people.study, people.logs[0].analyses[0])
+    assert [(one.log.slot, one.label, one.slot) for one in dealt] == [
+        (2, "anon-001", 1),
+        (3, "anon-002", 2),
+        (1, "anon-003", 3),
+    ]
+
+
+def test_no_archive_is_written_that_would_give_other_tests(folder, tmp_path, monkeypatch):
+    dealt = study_copy.sharers
+    monkeypatch.setattr(study_copy, "sharers", lambda *given: dealt(*given)[1:])
+    with pytest.raises(carilab.CarilabError, match="gives other tests"):
+        carilab.share(folder.root, tmp_path / "out.zip")
+    assert not (tmp_path / "out.zip").exists()
+
+
+def test_only_an_earlier_archive_is_replaced_and_none_goes_among_the_answers(folder, quick_share, tmp_path):
+    assert quick_share() == quick_share()
+    shutil.make_archive(tmp_path / "backup", "zip", folder.data())
+    for out, cause in [
+        (tmp_path / "backup.zip", "was not written by this command"),
+        (folder.data() / "out.zip", "for collected answers"),
+        (tmp_path / "out.tar", "one zip file"),
+    ]:
+        with pytest.raises(carilab.CarilabError, match=cause):
+            carilab.share(folder.root, out)
+
+
+def test_withdraw_names_an_archive_that_holds_the_person(folder, quick_share, tmp_path):
+    quick_share()
+    shutil.move(tmp_path / "out.zip", folder.root)
+    with pytest.raises(carilab.CarilabError, match=r"out\.zip"):
+        carilab.withdraw(folder.root, "lab-x1")
+
+
+def test_pilot_answers_are_shared_only_if_asked_for_and_are_marked(quick_share):
+    assert not any("pilot" in name for name in quick_share())
+    files = quick_share(source="pilot")
+    assert [name.rpartition("/")[0] for name in files if "anon" in name] == ["data/pilot"]
+    assert "**PILOT DATA" in files["README.md"]
+
+
+def test_the_command_line_preregisters_and_shares_a_study_without_answers(tmp_path, monkeypatch):
+    of_real_people("rating_v2", tmp_path / "study")
+    monkeypatch.chdir(tmp_path)
+    wrote = CliRunner().invoke(app, ["preregister", "study", "--runs", "10"]).stdout
+    assert "No sample size is fixed" in wrote
+    assert "no answers yet" in CliRunner().invoke(app, ["share", "study", "--out", "plan.zip"]).stdout
+    files = contents("plan.zip")
+    assert set(files) == {"README.md", "preregistration.html", "study.toml", "stimuli/manifest.csv"}
+    assert leaks(files) == {}
+
+
+def paragraphs(page):
+    return [html.unescape(re.sub("<[^>]+>", "", one)) for one in re.findall(r"(?s)<p\b.*?</p>", page)]
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_preregistration_has_the_words_that_the_report_will_have(protocol, tmp_path):
+    root = shutil.copytree(STORED / f"{protocol}_v2", tmp_path / "study")
+    before = {path: path.read_bytes() for path in (root / "data").rglob("*.csv")}
+    plan = carilab.preregister(root, participants=12, runs=10)
+    assert {path: path.read_bytes() for path in (root / "data").rglob("*.csv")} == before
+    dataset = load_dataset(find_inputs([root]))
+    assert plan.hashes == {column: dataset.logged(column)[0] for column in plan.hashes}
+    outcome, page = compute_outcome(dataset), " ".join(paragraphs(plan.document.read_text("utf-8")))
+    methods = methods_paragraphs(outcome, read_stimuli(dataset))
+    assert methods["Stimuli"] in page
+    assert methods["Procedure"].partition(". ")[0] in page
+    assert all(sentence in page for section in outcome.sections for sentence in section.method())
+    assert not re.search(r"simulated participant|were excluded|were left out", page)
+    assert set(plan.power["participants"]) == {12}
+
+
+def test_it_has_the_predictions_the_rules_the_pilots_and_the_power_that_power_finds(folder, tmp_path):
+    page = (folder.root / "preregistration" / "preregistration.html").read_text("utf-8")
+    for words in (
+        "Humour: uniform will be chosen most often",
+        "attention check",
+        "1 pilot session",
+        "24 participants",
+    ):
+        assert words in page
+    table = carilab.power(folder.root, participants=24, faces=4, runs=10, out=tmp_path / "power").table
+    assert [float(cell) for cell in re.findall(r"<td>([\d.]+) \[", page)] == list(table["power"])
+
+
+@pytest.mark.parametrize("fate", ["kept", "withdrawn", "deleted", "moved"])
+def test_it_is_refused_once_anybody_has_taken_part(folder, fate):
+    if fate == "withdrawn":
+        for code in ("lab-x1", "lab-x2", "lab-x3"):
+            carilab.withdraw(folder.root, code)
+    for log in folder.logs() if fate in ("deleted", "moved") else ():
+        log.unlink() if fate == "deleted" else shutil.move(log, folder.data("pilot"))
+    with pytest.raises(carilab.CarilabError, match="would be no preregistration"):
+        carilab.preregister(folder.root)
+
+
+def test_the_archive_says_whether_it_came_before_the_answers(folder, quick_share):
+    readme = quick_share()["README.md"]
+    assert "before the first answer in these logs" in readme
+    assert "have not changed since" in readme
+    record = folder.root / "preregistration" / "record.json"
+    second = pd.read_csv(folder.logs()[1])["time"].max()
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"time": second}))
+    readme = quick_share()["README.md"]
+    assert "is no preregistration of these data" in readme
+    assert "before 2 participants began" in readme
+    assert "before the first answer" not in readme
+
+
+def test_a_preregistration_that_was_edited_is_not_shared(folder, quick_share):
+    page = folder.root / "preregistration" / "preregistration.html"
+    page.write_bytes(page.read_bytes().replace(b"\n", b"\r\n"))
+    quick_share()
+    page.write_bytes(page.read_bytes().replace(b"uniform will", b"step will"))
+    with pytest.raises(carilab.CarilabError, match="has been changed since it was written"):
+        quick_share()
+
+
+@pytest.mark.parametrize(
+    ("typed", "shared"),
+    [
+        ("C:/Users/jsmith/anna.JPG", "photo_1.JPG"),
+        ("../../jsmith/children", "children"),
+        ("faces/zuzana", "photo_1"),
+        ("sex=female,person=anna", "sex=female,person=photo_1"),
+        ("person,expression=neutral", "person,expression=neutral"),
+    ],
+)
+def test_a_selection_of_photos_loses_its_folders_and_its_people(begun, typed, shared):
+    assert StandIns([read_study(StudyFolder(begun))]).selection(typed) == shared
+
+
+@given(
+    code=st.from_regex(r"[A-Za-z]{1,3}[_-]?[0-9]{1,3}", fullmatch=True),
+    around=st.sampled_from(["{}", "({})", "{}'s log", "{}_s1a2b3c4d.csv", "see {}.", "被试{}说", "x0-{}"]),
+    case=st.sampled_from([str.upper, str.lower]),
+)
+def test_no_code_survives_in_a_remark(begun, code, around, case):
+    remark = StandIns([read_study(StudyFolder(begun))], [code]).remark(around.format(case(code)))
+    assert "[a participant]" in remark
+    assert code.lower() not in re.findall(r"[a-z]+[_-]?\d+", remark.lower().replace("s1a2b3c4d", ""))
