@@ -21,6 +21,7 @@ import carilab
 from carilab.cli import app
 from carilab_analysis.loading import load_dataset
 from carilab_analysis.outcome import compute_outcome
+from carilab_analysis.power import ready_study
 from carilab_analysis.reading.inputs import find_inputs
 from carilab_analysis.report.methods import methods_paragraphs
 from carilab_analysis.report.stimuli import read_stimuli
@@ -326,7 +327,7 @@ def test_a_preregistration_has_the_words_that_the_report_will_have(protocol, tmp
     assert methods["Stimuli"] in page
     assert methods["Procedure"].partition(". ")[0] in page
     assert all(sentence in page for section in outcome.sections for sentence in section.method())
-    assert not re.search(r"simulated participant|were excluded|were left out", page)
+    assert not re.search(r"simulated participant|trial was excluded|were excluded|were left out", page)
     assert set(plan.power["participants"]) == {12}
 
 
@@ -388,6 +389,12 @@ def test_a_preregistration_that_was_edited_is_not_shared(folder, quick_share):
 )
 def test_a_selection_of_photos_loses_its_folders_and_its_people(begun, typed, shared):
     assert StandIns([read_study(StudyFolder(begun))]).selection(typed) == shared
+
+
+def test_a_word_that_all_file_names_share_is_no_name():
+    faces = {"training": "photos", "targets": ["anna_happy", "bea_happy", "李娜_happy"]}
+    stand_ins = StandIns([ready_study("rating", faces=faces, names={"李娜_happy": "李娜"})])
+    assert stand_ins.text("Happy? Anna, bea_happy, 这是李娜吗") == "Happy? face_01, face_02, 这是Person 3吗"
 
 
 @given(

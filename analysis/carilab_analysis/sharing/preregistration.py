@@ -121,13 +121,13 @@ def write_preregistration(
 
 
 def _rehearsed(folder: StudyFolder, study: Study, logs: Sequence[Path]) -> Outcome:
-    """Under the study's rules, but with nobody and nothing counted as left out by them."""
+    """With the study's rules of exclusion, which are stated but not applied."""
     inputs = find_inputs([folder.root, *logs])
     without_rules = study.model_copy(update={"analysis": AnalysisSettings()})
     loaded = load_dataset(replace(inputs, study=without_rules))
     assert loaded.trials is not None
-    trials = loaded.trials[loaded.trials["excluded"] == ""]
-    trials = trials.assign(rt_excluded=constant("", trials.index))
+    # With everybody left out, no sentence counts trials; and a rule about frames needs a screen to act on.
+    trials = loaded.trials.assign(left_out=constant("as made up", loaded.trials.index), dropped_frames=0.0)
     outcome = compute_outcome(
         Dataset(inputs, loaded.source, study.analysis, loaded.diagnostics, study_parts(study), trials)
     )

@@ -66,7 +66,10 @@ def _reworded(table: dict[str, Any], change: Callable[[str], str]) -> dict[str, 
     reworded = table | {key: _each(table[key], change) for key in TEXTS if key in table}
     for key in {"parts", "questions"} & set(table):
         reworded[key] = {name: _reworded(own, change) for name, own in table[key].items()}
-    return reworded | ({"session": _reworded(table["session"], change)} if "session" in table else {})
+    if session := table.get("session"):
+        inner = {key: _reworded(own, change) for key, own in session.items() if isinstance(own, dict)}
+        reworded["session"] = _reworded(session | inner, change)
+    return reworded
 
 
 def shared_amendment(amendment: Amendment, stand_ins: StandIns, hashes: Mapping[str, str]) -> Amendment:

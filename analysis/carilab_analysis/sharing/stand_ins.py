@@ -1,6 +1,7 @@
 """What stands in for participants' codes and for the photographed people's names, in a label or a text."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import PureWindowsPath
@@ -18,6 +19,7 @@ IN_A_REMARK = {
     re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"): "[an address]",
     re.compile(r"\b[0-9a-f]{24}\b"): A_PARTICIPANT,  # as Prolific writes its IDs
 }
+NAME_PART = re.compile(r"[^\W\d_]{3,}")
 SELECTIONS = ("norm", "photo", "towards", "away_from", "of", "folder")
 """The keys of a condition that name photos."""
 NAMING_COLUMNS = ("file", "name", "person")
@@ -79,18 +81,25 @@ class StandIns:
         return self._names[name]
 
     def _words_for_people(self, studies: Sequence[Study]) -> Mapping[str, str]:
-        """Names, their parts, and file names. A part that the study also uses as a plain word is none."""
+        """Names, file names and their parts, but for plain words.
+
+        Those are the ones that the study's texts use, and that most file names share, as in anna_happy.
+        """
         texts = " ".join(one.model_dump_json(include={"session": {"text"}}) for one in studies)
+        files = Counter(part for face in self._numbers for part in set(NAME_PART.findall(face.lower())))
         plain = set(re.findall(r"\w+", texts))
-        wholes = {face: self.face(face) for face in self._numbers if re.search(r"[^\W\d_]{2}", face)}
-        wholes |= {name: other for name, other in self._names.items() if re.search(r"[^\W\d_]{2}", name)}
-        parts = {
-            part.capitalize() if part.islower() else part: other
-            for whole, other in wholes.items()
-            for part in re.findall(r"[^\W\d_]{3,}", whole)
-            if part.lower() not in plain
-        }
-        return parts | wholes
+        shared = {part for part, count in files.items() if count > max(2, len(self._numbers) / 2)}
+        words = {}
+        for wholes, spared in [
+            ({face: self.face(face) for face in self._numbers}, plain | shared),
+            (self._names, plain),
+        ]:
+            for whole, other in wholes.items():
+                parts = [part for part in NAME_PART.findall(whole) if part.lower() not in spared]
+                words |= {part.capitalize() if part.islower() else part: other for part in parts}
+                # A face called 1 or A is no word of a text.
+                words |= {whole: other} if re.search(r"[^\W\d_]{2}", whole) else {}
+        return words
 
     def _text(self, text: str) -> str:
         """A text of the protocol."""
