@@ -153,6 +153,7 @@ def assert_reproduces(archive, expected, place, monkeypatch):
         assert list(found[column]) == pytest.approx(list(expected[column].astype(float)), nan_ok=True)
 
 
+@pytest.mark.usefixtures("without_figures")
 @pytest.mark.parametrize("name", [*(f"{name}_v2" for name in PROTOCOLS), "choice_v1", "recognition_v1"])
 def test_an_eventful_study_is_shared_without_a_leak_and_gives_the_same_tests(name, tmp_path, monkeypatch):
     folder = of_real_people(name, tmp_path / "study")
@@ -212,6 +213,38 @@ def test_a_late_prediction_stays_late_and_an_early_one_early(folder, tmp_path, m
     assert 'analysis.predictions.likeness: from none to "step"' in contents(archive.path)["README.md"]
 
 
+@pytest.mark.usefixtures("without_figures")
+def test_versions_that_were_pooled_on_request_are_pooled_by_the_stated_command(folder, tmp_path, monkeypatch):
+    log, protocol = folder.logs()[0], read_study(folder).protocol_fingerprint()
+    log.write_text(log.read_text("utf-8").replace(protocol, "ab" * 32), "utf-8")
+    with pytest.raises(carilab.CarilabError, match="--pool-versions"):
+        carilab.share(folder.root, tmp_path / "out.zip")
+    archive = carilab.share(folder.root, tmp_path / "out.zip", pool_versions=True)
+    assert leaks(contents(archive.path)) == {}
+    assert_reproduces(
+        archive.path, own_tests(folder, pool_versions=True), tmp_path / "elsewhere", monkeypatch
+    )
+
+
+@pytest.mark.usefixtures("without_figures")
+def test_swapped_slots_leave_the_logs_of_parts_that_swap_places_whole(tmp_path, monkeypatch):
+    def swap(table):
+        table["session"]["counterbalance"] = ["naming", "last"]
+        table["parts"]["naming"]["answer"] = "type"
+        table["analysis"]["exclusions"]["incomplete"] = True
+
+    folder = of_real_people("naming_v2", tmp_path / "study", swap)
+    for number in range(1, 7):
+        sit(folder, f"lab-x{number}", stop_after=3 if number > 4 else None)
+    archive = carilab.share(folder.root, tmp_path / "out.zip")
+    assert leaks(contents(archive.path)) == {}
+    assert_reproduces(archive.path, own_tests(folder), tmp_path / "elsewhere", monkeypatch)
+    people = read_participants(StudyFolder(tmp_path / "elsewhere")).logs
+    assert (
+        sorted((log.finished, log.has_gaps) for log in people) == [(False, False)] * 2 + [(True, False)] * 4
+    )
+
+
 def test_pictures_are_shared_if_asked_for_but_no_model_and_no_name(folder, tmp_path):
     for name in ("model.npz", "contact_sheet.png"):
         (folder.stimuli / name).write_text("Zuzana")
@@ -265,6 +298,7 @@ def test_labels_and_slots_do_not_tell_who_came_when(folder):
     ]
 
 
+@pytest.mark.usefixtures("without_figures")
 def test_no_archive_is_written_that_would_give_other_tests(folder, tmp_path, monkeypatch):
     dealt = study_copy.sharers
     monkeypatch.setattr(study_copy, "sharers", lambda *given: dealt(*given)[1:])
@@ -342,6 +376,33 @@ def test_it_has_the_predictions_the_rules_the_pilots_and_the_power_that_power_fi
         assert words in page
     table = carilab.power(folder.root, participants=24, faces=4, runs=10, out=tmp_path / "power").table
     assert [float(cell) for cell in re.findall(r"<td>([\d.]+) \[", page)] == list(table["power"])
+
+
+@pytest.mark.parametrize(
+    ("protocol", "question", "name", "claim"),
+    [
+        ("recognition", "recognition", "step", "step will be faster than veridical"),
+        ("old_new", "old_new", "caricature", "caricature will differ from veridical in"),
+        ("best_likeness", "best_likeness", "caricature", "caricature will have a mean level other than 0"),
+        ("rating", "distinctiveness", "veridical", None),
+    ],
+)
+def test_a_prediction_is_put_as_it_will_be_tested(protocol, question, name, claim, tmp_path):
+    folder = StudyFolder(shutil.copytree(STORED / f"{protocol}_v2", tmp_path / "study"))
+    edit(folder, lambda table: table["analysis"].update(predictions={question: name}))
+    if claim:
+        assert claim in carilab.preregister(folder.root, participants=4, runs=10).document.read_text("utf-8")
+    else:
+        with pytest.raises(carilab.CarilabError, match="would be put to no test"):
+            carilab.preregister(folder.root)
+
+
+def test_no_power_is_given_where_no_effect_is_assumed(tmp_path):
+    folder = StudyFolder(shutil.copytree(STORED / "rating_v2", tmp_path / "study"))
+    edit(folder, lambda table: table.pop("simulation"))
+    plan = carilab.preregister(folder.root, participants=20)
+    assert plan.power.empty
+    assert "No effect was assumed for distinctiveness" in plan.document.read_text("utf-8")
 
 
 @pytest.mark.parametrize("fate", ["kept", "withdrawn", "deleted", "moved"])

@@ -40,6 +40,7 @@ def answers(study):
     return rows
 
 
+@pytest.mark.usefixtures("without_figures")
 @pytest.mark.parametrize("name", [*STUDIES, *OF_PROTOCOLS])
 def test_a_stored_study_keeps_its_hashes_and_is_analysed(name, tmp_path):
     folder = StudyFolder(shutil.copytree(STORED / name, tmp_path / name))

@@ -81,6 +81,8 @@ def write_preregistration(
     design = {"Stimuli": stimuli_paragraph(shared, stimuli), "Procedure": " ".join(procedure(shared))}
     exclusions, tests = _analysis_words(outcome)
     powers = list(_powers(study, participants, runs))
+    planned = {part.name for part, _ in powers}
+    unplanned = listed(part.name for part in parts_to_plan(study, None, None) if part.name not in planned)
     hashes = {
         "protocol_sha256": current.hashes.protocol,
         "stimuli_sha256": pictures_fingerprint(read_manifest(folder.manifest)),
@@ -104,6 +106,7 @@ def write_preregistration(
         timed=any(part.timed for part in outcome.dataset.parts),
         tests=tests,
         powers=[_power_table(*one) for one in powers],
+        unplanned=unplanned,
         hashes=hashes,
         references=[reference for cited, reference in REFERENCES.items() if cited in prose],
         version=version("carilab"),
@@ -116,7 +119,7 @@ def write_preregistration(
         )
     table = pd.concat([power for _, power in powers] or [pd.DataFrame()], ignore_index=True)
     return Preregistration(
-        place(folder) / DOCUMENT, table, hashes, list(_warnings(study, table, participants))
+        place(folder) / DOCUMENT, table, hashes, list(_warnings(study, table, participants, unplanned))
     )
 
 
@@ -155,7 +158,7 @@ def _predictions(outcome: Outcome) -> Iterator[str]:
             continue
         if isinstance(question, Compared) and (comparison := question.prediction):
             measure = question.measures[0]
-            versus, title = measure.called(comparison.versus), measure.title[0].lower() + measure.title[1:]
+            versus, title = comparison.versus, measure.title[0].lower() + measure.title[1:]
             if comparison.kind == Kind.MEAN:
                 claim = "will have a mean level other than 0"
             elif measure is RT:
@@ -168,9 +171,10 @@ def _predictions(outcome: Outcome) -> Iterator[str]:
 
 
 def _powers(study: Study, participants: int | None, runs: int | None) -> Iterator[tuple[Part, pd.DataFrame]]:
-    """For each part that compares anything, as `carilab power` finds it with the part's own faces."""
+    """For each part with an assumed effect, as `carilab power` finds it with the part's own faces."""
     for part in parts_to_plan(study, None, None):
-        if (task := TASKS[part.task]).effects(part):
+        task = TASKS[part.task]
+        if any(effect.size for effect in task.effects(part)):
             sizes = task.PARTICIPANTS if participants is None else [participants]
             faces = [len(protocol_of(part).faces)]
             yield part, power_table(part, sizes, faces, task.RUNS if runs is None else runs, POWER_SEED)
@@ -178,10 +182,13 @@ def _powers(study: Study, participants: int | None, runs: int | None) -> Iterato
 
 def _power_table(part: Part, power: pd.DataFrame) -> Table:
     protocol, sizes = protocol_of(part), sorted(set(power["participants"]))
-    rows = [["Effect assumed", "Test", *(counted(size, "participant") for size in sizes)]]
+    rows = [["Effect assumed", "Test", *(f"N = {size:,}" for size in sizes)]]
     for (effect, test), own in power.groupby(["effect", "test"], sort=False):
         numbers = own[["power", "ci_low", "ci_high"]].map(lambda share: apa.number(share).removeprefix("0"))
-        cells = [f"{share} [{low}, {high}]" for share, low, high in numbers.itertuples(index=False)]
+        cells = [
+            f"{share} [{low},\N{NO-BREAK SPACE}{high}]"
+            for share, low, high in numbers.itertuples(index=False)
+        ]
         rows.append([effect, capitalised(test.replace("_", " ")), *cells])
     assumed = {key: getattr(protocol.simulation, key) for key in ("mean", *TASKS[part.task].SPREADS)}
     values = listed(f"{key} = {value:g}" for key, value in assumed.items() if value is not None)
@@ -192,9 +199,11 @@ def _power_table(part: Part, power: pd.DataFrame) -> Table:
     )
 
 
-def _warnings(study: Study, power: pd.DataFrame, participants: int | None) -> Iterator[str]:
+def _warnings(study: Study, power: pd.DataFrame, participants: int | None, unplanned: str) -> Iterator[str]:
     if not study.analysis.predictions:
         yield "The study predicts nothing. Name any prediction under [analysis.predictions] in study.toml."
+    if unplanned:
+        yield f"No power is given for {unplanned}. Put the effect that you expect under [simulation]."
     if participants is None:
         yield "No sample size is fixed. Give yours with --participants."
     elif len(power) and (least := power.loc[power["test"] == FACES_IN_GENERAL, "power"].min()) < TARGET:

@@ -89,7 +89,7 @@ class StandIns:
         files = Counter(part for face in self._numbers for part in set(NAME_PART.findall(face.lower())))
         plain = set(re.findall(r"\w+", texts))
         shared = {part for part, count in files.items() if count > max(2, len(self._numbers) / 2)}
-        words = {}
+        words: dict[str, str] = {}
         for wholes, spared in [
             ({face: self.face(face) for face in self._numbers}, plain | shared),
             (self._names, plain),

@@ -104,7 +104,8 @@ def write_copy(
 
 
 def _codes(real: Participants, versions: Sequence[Version]) -> Iterator[str]:
-    yield from (one.participant for one in (*real.files, *real.withdrawals, *real.receipts.values()))
+    for traces in (real.files, real.withdrawals, real.receipts.values()):
+        yield from (one.participant for one in traces)
     yield from (named_in(path)[0] for path in real.folder.logs("pilot"))
     yield from (code for one in versions for code in one.study.analysis.exclusions.participants)
 
