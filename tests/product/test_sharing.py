@@ -169,6 +169,7 @@ def test_an_eventful_study_is_shared_without_a_leak_and_gives_the_same_tests(nam
     assert archive.participants == came - 1
     for page in ("README.md", "results/report.html"):
         assert "[a participant] said at [a time] that [a face] is misspelt" in files[page].replace("\\", "")
+    assert "Copies of logs were left out" in files["results/report.html"]
     shutil.rmtree(folder.root)
     assert_reproduces(archive.path, expected, tmp_path / "elsewhere", monkeypatch)
     rows = pd.concat(map(pd.read_csv, StudyFolder(tmp_path / "elsewhere").logs()))

@@ -102,12 +102,10 @@ def _is_ours(path: Path) -> bool:
 def _write_results(own: Dataset, copy: Copy, draft: StudyFolder, pool: bool) -> None:
     """What only the whole study can tell goes into the report too: its warnings, and how many withdrew."""
     gone = [str(number) for number in range(own.withdrawn)]
-    inputs = replace(
-        find_inputs([draft.root]),
-        warnings=copy.warnings,
-        withdrawn=dict(zip(gone, gone, strict=True)),
-    )
+    inputs = replace(find_inputs([draft.root]), withdrawn=dict(zip(gone, gone, strict=True)))
     shared = load_dataset(inputs, pool)
+    for warning in copy.warnings:
+        shared.diagnostics.warn(warning)
     assert shared.trials is not None
     shared = replace(shared, trials=shared.trials.assign(slot=np.nan))
     tests = write_results(shared, draft.results, keep_ids=False).tests
