@@ -113,7 +113,9 @@ def read_stimuli(dataset: Dataset) -> Stimuli | None:
     ]
     with ThreadPoolExecutor() as pool:
         urls = list(pool.map(partial(_thumbnail, folder.stimuli), shown))
-    if lost := [one.file for (one, _), url in zip(shown, urls, strict=True) if not url]:
+    if not any((folder.stimuli / one.file).exists() for one in manifest):
+        warn("This copy of the study has no pictures, so the report describes them without showing them.")
+    elif lost := [one.file for (one, _), url in zip(shown, urls, strict=True) if not url]:
         warn(
             "These pictures are missing from stimuli/ or have been changed, and "
             f"are not shown: {listed(lost, 4)}."

@@ -21,6 +21,7 @@ AS_LOGGED = (
     *("trial", "question", "status", "shown", "rt_s", "match", "correct", "dropped_frames", "resumed"),
     *("remaining", "versions", "screen_px", "refresh_hz", "visual_angle_deg", "part", "task", "group"),
     *("series", "level", "viewing", "other_shown", "start", "personal", "format_version"),
+    *("input", "lost_focus", "picture_cm"),
 )
 FACES = ("face", "name_of", "other_face")
 HASHES = ("protocol_sha256", "stimuli_sha256", "analysis_sha256")
