@@ -26,9 +26,19 @@ def _paths(photos: Photos) -> list[Path]:
 def auto_landmarks(photos: Photos, like: str | Path) -> "Marked":
     """Write a `.tem` beside each photo that has no landmarks, in the template of the faces in `like`.
 
-    `photos` is a folder, a photo, or several of either. `like` is a folder of landmarked photos, a
-    `.tps`, imglab or CSV file, or "embedded". A photo that can't be marked does not stop the rest: the
-    result names it in `faults`.
+    Parameters
+    ----------
+    photos : a folder, a photo, or several of either.
+    like : a folder of landmarked photos, a `.tps`, imglab or CSV file, or "embedded".
+
+    Returns
+    -------
+    Each new fit's doubt. A photo that can't be marked, or shows several faces, does not stop the rest: it
+    is named in `faults`. One that only may show a second face is marked, and named in `remarks`.
+
+    Examples
+    --------
+    >>> carilab.auto_landmarks("photos", like="london").doubts
     """
     from carilab_stimuli.embedded import faces_folder
     from carilab_stimuli.landmarks.automatic import mark_photos

@@ -37,6 +37,8 @@ def auto(
         print(f"{counted(len(doubtful), 'doubtful fit')}, the worst first:")
         for photo, doubt in doubtful[:DOUBTS_SHOWN]:
             print(f"  {doubt:5.2f}  {photo}")
+    for remark in marked.remarks:
+        print(remark)
     kept = f" Kept the landmarks of {counted(len(marked.kept), 'photo')}." if marked.kept else ""
     review = command_line("landmarks", "edit", *photos, *(("--like", like) if marked.faults else ()))
     finish(

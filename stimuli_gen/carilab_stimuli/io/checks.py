@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from carilab_protocols.errors import CarilabError, attempt, refuse
-from carilab_stimuli.arrays import Points
+from carilab_stimuli.arrays import Points, Vector
 from carilab_stimuli.geometry.procrustes import similarity
 from carilab_stimuli.io.face import Face
 from carilab_stimuli.io.photos import photo_size, read_photo
@@ -22,6 +22,9 @@ MIN_RADIUS_PIXELS = 4
 # A close crop cuts off the neck and hair, which some templates mark.
 MAX_SHARE_OUTSIDE = 0.2
 MAX_DISTANCE_OUTSIDE = 1.0
+# A tight crop or an oval leaves only the eyes, nose and mouth, which are the points nearest the middle.
+INNER_SHARE = 0.5
+MAX_DISTANCE_OUTSIDE_CROP = 2.0
 # The London set reaches 0.14 and 0.57.
 MAX_TYPICAL_DEVIATION = 0.35
 MAX_POINT_DEVIATION = 1.0
@@ -56,14 +59,26 @@ def placement_fault(points: Points, size: tuple[int, int]) -> str:
         return "its landmarks all lie on one spot; they should be in pixels"
     outside = np.maximum(-1 - points, points - size).max(axis=1)
     inside = points[outside <= 0]
-    if len(inside) < (1 - MAX_SHARE_OUTSIDE) * len(points) or (
-        outside.max() > MAX_DISTANCE_OUTSIDE * radius(inside)
-    ):
+    mostly_inside = len(inside) >= (1 - MAX_SHARE_OUTSIDE) * len(points) and (
+        outside.max() <= MAX_DISTANCE_OUTSIDE * radius(inside)
+    )
+    if not (mostly_inside or _tightly_cropped(points, outside, size)):
         return (
             f"{len(points) - len(inside)} of its {len(points)} landmarks lie off the photo, which is "
             f"{size[0]} × {size[1]} pixels; was it resized, cropped or turned after they were placed?"
         )
     return ""
+
+
+def _tightly_cropped(points: Points, outside: Vector, size: tuple[int, int]) -> bool:
+    """Whether the photo is a cut-out from the middle of this face. `outside` is how far off it each point is."""
+    middle = np.median(points, axis=0)
+    nearest = np.linalg.norm(points - middle, axis=1).argsort()[: round(INNER_SHARE * len(points))]
+    return bool(
+        (np.abs(middle / size - 0.5) < 0.25).all()
+        and (outside[nearest] <= 0).all()
+        and outside.max() <= MAX_DISTANCE_OUTSIDE_CROP * radius(points[outside <= 0])
+    )
 
 
 def shape_fault(points: Points, typical: Points) -> str:

@@ -1,7 +1,8 @@
 """Giving landmarks to the photos that have none."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,15 @@ import numpy as np
 from carilab_protocols.errors import CarilabError, attempt, refuse
 from carilab_protocols.files import write_atomically
 from carilab_protocols.progress import with_progress
-from carilab_stimuli.io.checks import check_faces
+from carilab_stimuli.geometry.procrustes import Similarity
+from carilab_stimuli.io.checks import check_faces, placement_fault, shape_fault, typical_shape
 from carilab_stimuli.io.face import Face
 from carilab_stimuli.io.fingerprints import face_fingerprint, fingerprint, release
 from carilab_stimuli.io.landmark_files.origin import Note, write_note
 from carilab_stimuli.io.landmark_files.tem import tem_text
-from carilab_stimuli.io.reading import faces_of, survey
+from carilab_stimuli.io.reading import Entry, faces_of, survey
 from carilab_stimuli.landmarks.placing.cache import MARKER_FORMAT, cached_marker, store_marker
+from carilab_stimuli.landmarks.placing.detection import CENTRE
 from carilab_stimuli.landmarks.placing.marker import Marker
 from carilab_stimuli.landmarks.placing.portrait import Photo
 from carilab_stimuli.parallel import in_parallel
@@ -36,6 +39,8 @@ class Marked:
     """A sentence for each photo that got none."""
     examples: int
     """How many faces the template was learnt from."""
+    remarks: list[str] = field(default_factory=list)
+    """A sentence for each photo that may show a second face, or keeps landmarks in another template."""
 
 
 def read_examples(like: Path, to_mark: Collection[Path]) -> list[Face]:
@@ -72,39 +77,79 @@ def mark_photos(sources: Sequence[Path], like: Path) -> Marked:
     entries, faults = survey(sources)
     if not entries:
         refuse("No photo can be marked:", faults)
-    bare = [entry.photo for entry in entries if not entry.landmarks]
+    bare = [entry for entry in entries if not entry.landmarks]
     kept = [entry.photo for entry in entries if entry.landmarks]
     if not bare:
         return Marked({}, kept, faults, 0)
-    examples = read_examples(like, bare)
+    examples = read_examples(like, [entry.photo for entry in bare])
+    remarks = _other_templates(entries, len(examples[0].points), like)
     key, marker = marker_for(examples)
-    outcomes = in_parallel(lambda photo: attempt(lambda path: _mark(path, key, marker), photo), bare)
+    outcomes = in_parallel(lambda entry: attempt(lambda one: _mark(one, key, marker), entry), bare)
     doubts = {}
-    for outcome, photo in zip(with_progress(outcomes, "Placing landmarks", len(bare)), bare, strict=True):
+    for outcome, entry in zip(with_progress(outcomes, "Placing landmarks", len(bare)), bare, strict=True):
         if isinstance(outcome, CarilabError):
             faults.append(str(outcome))
         else:
-            doubts[photo] = outcome
-    return Marked(dict(sorted(doubts.items(), key=lambda item: -item[1])), kept, faults, len(examples))
+            doubts[entry.photo], second_faces = outcome
+            remarks += second_faces
+    return Marked(
+        dict(sorted(doubts.items(), key=lambda item: -item[1])), kept, faults, len(examples), remarks
+    )
 
 
-def _mark(path: Path, key: str, marker: Marker) -> float:
+def _other_templates(entries: Sequence[Entry], total: int, like: Path) -> list[str]:
+    """Remarks on landmarks that the new ones won't match. If those are the most, the new ones would be refused."""
+    counts = {entry.photo: len(entry.landmarks.points) if entry.landmarks else total for entry in entries}
+    tally = Counter(counts.values())
+    usual, photos = tally.most_common(1)[0]
+    if photos > tally[total]:
+        raise CarilabError(
+            f"{like}: its template has {total} points, but {photos} of the photos have {usual} already, and "
+            "a set needs one template. Give --like faces in that template, such as those photos themselves, "
+            "or move the new photos to a folder of their own."
+        )
+    return [
+        f"{photo}: keeps its {count} points, but the new landmarks have {total}. To use them together, "
+        "move its landmarks away and run this again."
+        for photo, count in counts.items()
+        if count != total
+    ]
+
+
+def _mark(entry: Entry, key: str, marker: Marker) -> tuple[float, list[str]]:
+    """Write the landmarks, and give their doubt and a remark on whatever may be a second face."""
+    path = entry.photo
     photo = Photo.read(path)
-    poses = marker.find(photo)
-    if not poses:
+    seen = marker.find(photo)
+    if not seen.faces:
         raise CarilabError(
             f"{path}: no face was found. If there is one, click on its eyes in `carilab landmarks edit`."
         )
-    if len(poses) > 1:
+    if len(seen.faces) > 1:
         raise CarilabError(
-            f"{path}: shows {len(poses)} faces. Crop it to one, or click on the eyes of the one you mean "
-            "in `carilab landmarks edit`."
+            f"{path}: shows {len(seen.faces)} faces, at {_places(seen.faces)}. Crop it to one, or click on "
+            "the eyes of the one you mean in `carilab landmarks edit`."
         )
-    fit = marker.fit(photo, poses[0])
+    fit = marker.fit(photo, seen.faces[0])
     points, file = np.round(fit.points, 3), path.with_suffix(".tem")
+    if placement_fault(points, entry.size):
+        raise CarilabError(f"{path}: too much of its face is cut off. Use a photo that shows more of it.")
+    if shape_fault(points, typical_shape(marker.mean[None])):
+        raise CarilabError(
+            f"{path}: its face could not be fitted. Click on its eyes in `carilab landmarks edit`."
+        )
     if file.exists():
         raise CarilabError(f"{file}: appeared while this command ran, and was left as it is.")
     # The note goes first, so that an interruption can't leave automatic points that pass for given ones.
     write_note(path, points, Note("automatic", fit.doubt, key))
     write_atomically(file, tem_text(points, marker.lines))
-    return fit.doubt
+    if not seen.possible_faces:
+        return fit.doubt, []
+    second, first = _places(seen.possible_faces), _places(seen.faces)
+    return fit.doubt, [f"{path}: may show a second face, at {second}. The one at {first} was marked."]
+
+
+def _places(poses: Sequence[Similarity]) -> str:
+    return " and ".join(
+        f"x = {x:.0f}, y = {y:.0f}" for x, y in sorted(pose(CENTRE).tolist() for pose in poses)
+    )

@@ -15,7 +15,7 @@ from carilab_protocols.files import write_atomically
 from carilab_stimuli.landmarks.placing.cascade import Stage, View
 from carilab_stimuli.landmarks.placing.marker import Marker
 
-MARKER_FORMAT = 1
+MARKER_FORMAT = 2
 KEPT = 5
 
 

@@ -1,5 +1,7 @@
 """What a portrait looks like around given points: histograms of the directions of its edges."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -20,7 +22,9 @@ _ANGLES = np.arange(8) * np.pi / 4
 # The fourth column is padding: OpenCV is ten times quicker with a square matrix.
 _NARROW = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), np.full(8, -0.5), np.zeros(8)], axis=1)
 _WIDE = _NARROW[::2] * (1, 1, 0, 0)
-_NOISE_FLOOR = 100
+# Edges count as faint beside the face's others, so that a dim or flat photo reads like any other.
+_FAINT = 0.25
+_NOISE_FLOOR = 20
 _REDNESS_WEIGHT = 0.6
 
 
@@ -50,13 +54,19 @@ def describe(levels: Pyramid, pose: Similarity, points: Points, resolution: floa
 
 
 def _histograms(channel: Image, directions: Matrix, centres: Points, blur: float) -> Matrix:
+    parts = [
+        cv2.remap(cv2.GaussianBlur(votes, (0, 0), blur), centres[..., 0], centres[..., 1], cv2.INTER_LINEAR)
+        for votes in edge_votes(channel, directions)
+    ]
+    counts = np.concatenate(parts, axis=2).reshape(len(centres), -1).clip(0)
+    totals = counts.sum(axis=1, keepdims=True)
+    return np.sqrt(counts / (totals + _FAINT * totals.mean() + _NOISE_FLOOR))
+
+
+def edge_votes(channel: Image, directions: Matrix = _NARROW) -> Iterator[Matrix]:
+    """The strength of the edges in each direction, four directions at a time and at half the size."""
     dx, dy = cv2.Sobel(channel, cv2.CV_32F, 1, 0, ksize=1), cv2.Sobel(channel, cv2.CV_32F, 0, 1, ksize=1)
     edges = cv2.merge([dx, dy, cv2.magnitude(dx, dy), dx])
-    parts = []
     for first in range(0, len(directions), 4):
         votes = cv2.threshold(cv2.transform(edges, directions[first : first + 4]), 0, 0, cv2.THRESH_TOZERO)[1]
-        votes = cv2.resize(votes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        votes = cv2.GaussianBlur(votes, (0, 0), blur)
-        parts.append(cv2.remap(votes, centres[..., 0], centres[..., 1], cv2.INTER_LINEAR))
-    counts = np.concatenate(parts, axis=2).reshape(len(centres), -1).clip(0)
-    return np.sqrt(counts / (counts.sum(axis=1, keepdims=True) + _NOISE_FLOOR))
+        yield cv2.resize(votes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

@@ -1,49 +1,198 @@
-"""Where a photo might hold a face. The detector is generous; `marker` judges what it proposes."""
+"""Finding the faces in a photo, whatever the template.
 
-from collections.abc import Sequence
+A linear filter for each tilt scans histograms of edges at every size (Dalal & Triggs, 2005). The best places
+are centred by regression, and a small network then judges each. `train_face_finder.py` makes the weights.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from carilab_stimuli.arrays import Image, Matrix, Vector
 from carilab_stimuli.geometry.procrustes import Similarity
+from carilab_stimuli.landmarks.placing.descriptors import edge_votes
 from carilab_stimuli.landmarks.placing.portrait import Photo, chain, resample, resizing
 
-_WINDOW = 24
-_IN_BOX = Similarity(0.37, 0.5 + 0.38j)
-"""From eye units to the detector's box, taken as a unit square."""
+WEIGHTS = Path(__file__).with_name("face_finder.npz")
+SURE, LIKELY, POSSIBLE = 2.0, 0.0, -3.0
+"""Scores, as the network's log odds."""
+TILTS = np.radians([-36, -18, 0, 18, 36])
+SMALLEST_FACE = 1 / 56
+"""The distance between its pupils, as a share of the photo's longer side."""
+CENTRE = np.array([0, 0.45])
+"""Of a face, in eye units."""
+
+_CELL = 4
+_MARGIN = 3 * _CELL
+_SIZES_PER_OCTAVE = 3
+_MAX_ENLARGEMENT = 2
+_MAX_CANDIDATES = 40
+_KEPT = (_MAX_CANDIDATES, 16, 12)
+"""How many candidates are centred in each round."""
+_NOISE_FLOOR = 1.5
+# Edges in shadow count nearly as much as those in the light.
+_TONES = (255 * np.log1p(np.arange(256) / 24) / np.log1p(255 / 24)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Window:
+    """A grid of cells about a face's centre."""
+
+    resolution: int
+    """In pixels per eye unit."""
+    columns: int
+    rows: int
+
+    @property
+    def frame(self) -> Similarity:
+        """From eye units to its pixels."""
+        middle = complex(_CELL * self.columns - 1, _CELL * self.rows - 1) / 2
+        return Similarity(self.resolution, middle - self.resolution * complex(*CENTRE))
+
+    def features(self, octaves: Sequence[Image], pose: Similarity) -> Vector:
+        """What it shows at `pose`, which leads from eye units to the first of `octaves`."""
+        source = chain(Similarity(1, -_CELL * (1 + 1j)), self.frame.inverse(), pose)
+        size = (_CELL * (self.columns + 2), _CELL * (self.rows + 2))
+        return _cells(_view(octaves, source, size))[1:-1, 1:-1].ravel()
+
+
+COARSE, FINE = Window(16, 8, 9), Window(24, 12, 14)
+
+
+@dataclass(frozen=True)
+class Found:
+    pose: Similarity
+    """From eye units to the photo's pixels."""
+    score: float
+
+    def overlaps(self, other: "Found") -> bool:
+        reach = 1.1 * max(abs(self.pose.scale), abs(other.pose.scale))
+        return bool(np.linalg.norm(self.pose(CENTRE) - other.pose(CENTRE)) < reach)
+
+
+def octaves_of(pixels: Image) -> list[Image]:
+    """Its brightness at full size, at half, at a quarter and so on."""
+    octaves = [cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)]
+    while min(octaves[-1].shape) > 16:
+        octaves.append(cv2.pyrDown(octaves[-1]))
+    return octaves
+
+
+def _view(octaves: Sequence[Image], source: Similarity, size: tuple[int, int]) -> Image:
+    level = int(np.clip(np.log2(abs(source.scale)) + 0.25, 0, len(octaves) - 1))
+    return resample(octaves[level], chain(source, Similarity(0.5**level, 0)), size)
+
+
+def _cells(grey: Image) -> Matrix:
+    """(rows, columns, 8): each cell's edges by direction, relative to the contrast around it."""
+    halves = [cv2.pyrDown(votes) for votes in edge_votes(cv2.LUT(grey, _TONES))]
+    contrast = cv2.blur(cv2.transform(halves[0] + halves[1], np.ones((1, 4))), (3, 3)) + _NOISE_FLOOR
+    return np.sqrt(np.dstack(halves) / contrast[..., None])
+
+
+@dataclass(frozen=True, eq=False)
+class Finder:
+    """The last row of each matrix is its offset."""
+
+    filters: Matrix
+    """From `COARSE` features to a score for each of `TILTS`, which is positive for a candidate."""
+    centring: Matrix
+    """From `FINE` features to the logarithm of a pose's correction in size, and those in tilt, x and y."""
+    hidden: Matrix
+    output: Matrix
+
+    def faces(self, photo: Photo) -> list[Found]:
+        """All that are at least `POSSIBLE`, the surest first."""
+        octaves = octaves_of(photo.pixels)
+        poses = self.candidates(octaves)
+        features = _looks(octaves, poses)
+        for count in _KEPT:
+            best = np.argsort(-self._scores(features))[:count]
+            poses, features = self._step(octaves, [poses[index] for index in best], features[best])
+        scores = self._scores(features)
+        faces: list[Found] = []
+        for index in np.argsort(-scores):
+            found = Found(chain(poses[index], resizing(photo.reduction)), float(scores[index]))
+            if found.score >= POSSIBLE and not any(map(found.overlaps, faces)):
+                faces.append(found)
+        return faces
+
+    def candidates(self, octaves: Sequence[Image]) -> list[Similarity]:
+        ranked = sorted(self._peaks(octaves), key=lambda found: -found.score)
+        return [found.pose for found in ranked[:_MAX_CANDIDATES]]
+
+    def centred(self, octaves: Sequence[Image], poses: list[Similarity]) -> tuple[list[Similarity], Matrix]:
+        """Better poses, and the `FINE` features there. None is dropped on the way."""
+        features = _looks(octaves, poses)
+        for _ in _KEPT:
+            poses, features = self._step(octaves, poses, features)
+        return poses, features
+
+    def _step(
+        self, octaves: Sequence[Image], poses: list[Similarity], features: Matrix
+    ) -> tuple[list[Similarity], Matrix]:
+        steps = _affine(features, self.centring)
+        poses = [chain(correction(step), pose) for step, pose in zip(steps, poses, strict=True)]
+        return poses, _looks(octaves, poses)
+
+    def _scores(self, features: Matrix) -> Vector:
+        return _affine(_affine(features, self.hidden).clip(0), self.output)[:, 0]
+
+    def _peaks(self, octaves: Sequence[Image]) -> Iterator[Found]:
+        height, width = octaves[0].shape
+        shrink = max(SMALLEST_FACE * max(height, width) / COARSE.resolution, 1 / _MAX_ENLARGEMENT)
+        while True:
+            columns, rows = (int(side / shrink + 2 * _MARGIN) // _CELL for side in (width, height))
+            if columns < COARSE.columns + 3 or rows < COARSE.rows + 3:
+                return
+            source = chain(Similarity(1, -_MARGIN * (1 + 1j)), Similarity(shrink, 0))
+            scores = self._scan(_cells(_view(octaves, source, (_CELL * columns, _CELL * rows))))
+            best = scores.max(axis=0)
+            peaks = np.argwhere((best > 0) & (best == cv2.dilate(best, np.ones((3, 3)))))
+            for row, column in peaks:
+                turned = about_centre(np.exp(1j * TILTS[scores[:, row, column].argmax()]))
+                placed = Similarity(1, _CELL * complex(column, row))
+                yield Found(chain(turned, COARSE.frame, placed, source), best[row, column])
+            shrink *= 2 ** (1 / _SIZES_PER_OCTAVE)
+
+    def _scan(self, cells: Matrix) -> Matrix:
+        """(tilts, rows, columns): the filters' scores for the window that starts at each cell."""
+        length = COARSE.columns * cells.shape[2]
+        strips = sliding_window_view(cells.reshape(len(cells), -1), length, axis=1)[:, :: cells.shape[2]]
+        by_row = self.filters[:-1].reshape(COARSE.rows, length, -1).transpose(0, 2, 1).reshape(-1, length)
+        parts = (by_row @ strips.reshape(-1, length).T).reshape(COARSE.rows, len(TILTS), *strips.shape[:2])
+        rows = len(cells) - COARSE.rows + 1
+        return self.filters[-1][:, None, None] + sum(part[:, i : i + rows] for i, part in enumerate(parts))
+
+
+def _looks(octaves: Sequence[Image], poses: Sequence[Similarity]) -> Matrix:
+    return np.reshape([FINE.features(octaves, pose) for pose in poses], (-1, 8 * FINE.rows * FINE.columns))
+
+
+def about_centre(scale: complex, shift: complex = 0) -> Similarity:
+    """Turns and scales eye units about the face's centre."""
+    return Similarity(scale, (1 - scale) * complex(*CENTRE) + shift)
+
+
+def correction(step: Vector) -> Similarity:
+    return about_centre(np.exp(complex(*step[:2])), complex(*step[2:]))
+
+
+def _affine(rows: Matrix, weights: Matrix) -> Matrix:
+    return rows @ weights[:-1] + weights[-1]
 
 
 @cache
-def _detector() -> Any:
-    from skimage.data import lbp_frontal_face_cascade_filename
-    from skimage.feature import Cascade
-
-    return Cascade(lbp_frontal_face_cascade_filename())
+def _finder() -> Finder:
+    with np.load(WEIGHTS, allow_pickle=False) as arrays:
+        return Finder(**{name: array.astype(np.float32) for name, array in arrays.items()})
 
 
-def propose_faces(photo: Photo, side: int = 256, tilts: Sequence[float] = (0, -20, 20)) -> list[Similarity]:
-    """Rough poses, from eye units to the photo, largest first.
-
-    The photo is searched at `side` pixels along its longer edge, turned by each of `tilts` degrees.
-    """
-    height, width = photo.pixels.shape[:2]
-    factor = side / max(height, width)
-    if min(height, width) * factor < _WINDOW:
-        return []
-    grey = cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY)
-    grey = cv2.resize(grey, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
-    # The margin lets the box pass the edge of a close crop.
-    size = (grey.shape[1] + side // 6, grey.shape[0] + side // 6)
-    poses = []
-    for tilt in tilts:
-        turn = complex(np.exp(1j * np.radians(tilt)))
-        source = Similarity(turn, complex(*grey.shape[::-1]) / 2 - turn * complex(*size) / 2)
-        boxes = _detector().detect_multi_scale(
-            resample(grey, source, size), 1.2, 1.5, (_WINDOW, _WINDOW), size, min_neighbor_number=2
-        )
-        for box in boxes:
-            placed = Similarity(box["width"], complex(box["c"], box["r"]))
-            poses.append(chain(_IN_BOX, placed, source, resizing(photo.reduction / factor)))
-    return sorted(poses, key=lambda pose: -abs(pose.scale))
+def find_faces(photo: Photo) -> list[Found]:
+    """The faces in `photo` and whatever may be one, the surest first."""
+    return _finder().faces(photo)

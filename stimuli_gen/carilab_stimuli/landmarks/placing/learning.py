@@ -8,13 +8,14 @@ from scipy.spatial.distance import cdist
 
 from carilab_protocols.progress import with_progress
 from carilab_stimuli.arrays import Indices, Matrix, Points
-from carilab_stimuli.geometry.procrustes import Similarity, similarity
+from carilab_stimuli.geometry.procrustes import Similarity, align, similarity
 from carilab_stimuli.geometry.symmetry import mirror_order
+from carilab_stimuli.geometry.templates import known_template
 from carilab_stimuli.io.face import Face
-from carilab_stimuli.landmarks.placing.augmentation import by_another_camera, in_another_room, reshaped
 from carilab_stimuli.landmarks.placing.cascade import FACE_GRID, Stage, View, eye_units, moved
 from carilab_stimuli.landmarks.placing.descriptors import Pyramid, pyramid
-from carilab_stimuli.landmarks.placing.marker import Marker, looks
+from carilab_stimuli.landmarks.placing.doubt import looks
+from carilab_stimuli.landmarks.placing.marker import Marker
 from carilab_stimuli.landmarks.placing.portrait import FRAME, Photo, chain, mirrored
 from carilab_stimuli.landmarks.placing.regression import local_ridge
 from carilab_stimuli.landmarks.placing.template import (
@@ -22,13 +23,16 @@ from carilab_stimuli.landmarks.placing.template import (
     split_into_parts,
     spread_anchors,
 )
+from carilab_stimuli.landmarks.placing.variants.mixing import variant
 from carilab_stimuli.parallel import in_parallel, one_thread_per_sum
 
 SCHEDULE = ((16, 0.38, 1), (28, 0.2, 1), (48, 0.125, 28), (64, 0.08, 28), (80, 0.06, 28), (80, 0.04, 28))
 """For each stage: pixels per eye unit, the size of a cell, and into how many parts the face is split."""
 MAX_FACES = 400
 """Of a larger set, this many are used, since time grows with the cube of the examples."""
-STARTS = 2
+EXAMPLES = 1640
+MOST_VARIANTS = 24
+LOOKS_KEPT = 160
 REACH = 0.17
 DISTANT_TRUST = 0.015
 SHAPE_TRUST = 0.18
@@ -38,23 +42,24 @@ def learn(faces: Sequence[Face]) -> Marker:
     faces = [faces[i] for i in np.linspace(0, len(faces) - 1, min(len(faces), MAX_FACES)).round().astype(int)]
     mean = mean_in_eye_units(faces)
     order = mirror_order(mean)
-    count = int(np.clip(2 * round(MAX_FACES / len(faces)), 2, 12))
+    count = int(min(2 * round(EXAMPLES / 2 / len(faces)), MOST_VARIANTS))
     varied = in_parallel(lambda seed: _variants(faces[seed], mean, order, count, seed), range(len(faces)))
     examples = [example for some in with_progress(varied, "Reading faces", len(faces)) for example in some]
-    portraits = [levels for levels, _ in examples for _ in range(STARTS)]
-    truth = np.repeat([points for _, points in examples], STARTS, axis=0)
+    portraits, truth = [levels for levels, _ in examples], np.array([points for _, points in examples])
+    aligned = np.array([align(points, mean) for points in truth])
     random = np.random.default_rng(0)
     shapes = np.array([_rough_pose(random)(mean) for _ in truth])
     stages = []
     with one_thread_per_sum():
         for resolution, cell, parts in with_progress(SCHEDULE, "Learning the template"):
-            view = View(resolution, cell, spread_anchors(mean, max(0.06, 1.2 * cell)))
+            view = View(resolution, cell, spread_anchors(aligned, max(0.06, 1.2 * cell)))
             stage, shapes = _learn_stage(view, parts, portraits, shapes, truth, mean, len(faces))
             stages.append(stage)
             # A face's own error hides what can't be seen in it. Another face's error can be learnt from.
             signs = random.choice([-1, 1], (len(truth), 1, 1))
             shapes = truth + signs * random.permutation(shapes - truth)
-    usual = np.mean([looks(levels, points, mean) for levels, points in examples[::count]], axis=0)
+    kept = random.permutation(len(examples))[:LOOKS_KEPT]
+    usual = np.array([looks(*examples[index], mean) for index in kept]).astype(np.float16).astype(np.float32)
     lines = next((face.lines for face in faces if face.lines), ())
     return Marker(mean, lines, order, tuple(stages), usual)
 
@@ -65,24 +70,21 @@ def _variants(
     random = np.random.default_rng(seed)
     pose = similarity(mean, face.points)
     original = Photo.read(face.photo).portrait(pose)
+    lips = template.lips if (template := known_template(mean)) else ()
     variants = []
     for index in range(count):
         portrait, points = original, chain(pose.inverse(), FRAME)(face.points)
         if index % 2 and len(order):
             portrait, points = cv2.flip(portrait, 1), mirrored(points)[order]
         if index > 1:
-            portrait, points = reshaped(portrait, points, random)
-        if index and random.random() < 0.45:
-            portrait = in_another_room(portrait, random)
-        if index and random.random() < 0.55:
-            portrait = by_another_camera(portrait, random)
+            portrait, points = variant(portrait, points, lips, random)
         variants.append((pyramid(portrait), points))
     return variants
 
 
 def _rough_pose(random: np.random.Generator) -> Similarity:
-    """A pose as far off as the detector's are."""
-    size, tilt, x, y = random.normal(0, (0.1, 0.17, 0.11, 0.11))
+    """A pose as far off as the finder's are, and somewhat more."""
+    size, tilt, x, y = random.normal(0, (0.07, 0.08, 0.08, 0.08))
     return chain(Similarity(np.exp(complex(size, tilt)), complex(x, y)), FRAME)
 
 

@@ -8,22 +8,17 @@ import numpy as np
 
 from carilab_stimuli.arrays import Indices, Lines, Matrix, Points
 from carilab_stimuli.geometry.procrustes import Similarity, similarity
-from carilab_stimuli.landmarks.placing.cascade import FACE_GRID, Stage
-from carilab_stimuli.landmarks.placing.descriptors import BRIGHTNESS_BINS, Pyramid, describe, pyramid
-from carilab_stimuli.landmarks.placing.detection import propose_faces
+from carilab_stimuli.landmarks.placing.cascade import Stage
+from carilab_stimuli.landmarks.placing.descriptors import Pyramid, pyramid
+from carilab_stimuli.landmarks.placing.detection import LIKELY, SURE, find_faces
+from carilab_stimuli.landmarks.placing.doubt import doubt_of, looks
 from carilab_stimuli.landmarks.placing.portrait import EYES, FRAME, Photo, chain, mirrored
 
-MIN_RESEMBLANCE = 0.42
-"""Real faces score 0.5 to 0.9, and the detector's false alarms up to 0.35."""
-DOUBTFUL_BELOW = ((slice(None), 0.7), (FACE_GRID[:, 1] == 0.1, 0.6), (FACE_GRID[:, 1] == 0.9, 0.6))
-"""The resemblance of the whole face, of the eyes and of the mouth."""
-DOUBTFUL_SCATTER = 0.009
-"""In eye units, between fits of one face."""
 DEVIATION_GAIN = 1.03
 """Regression pulls every face towards the mean, and so takes away what a caricature exaggerates."""
-MAX_PROPOSALS = 24
-_ROUGH_STAGES = 2
-_STARTS = (Similarity(1, 0), Similarity(1.04 + 0.04j, 0.04j), Similarity(0.96 - 0.04j, -0.04j))
+CONFIRMING_DOUBT = 2.2
+"""Fits to what is no face have more."""
+_STARTS = (Similarity(1.04 + 0.04j, 0.04j), Similarity(0.96 - 0.04j, -0.04j))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +28,12 @@ class Fit:
     """Above 1, the points are likely to need correcting."""
 
 
-def looks(levels: Pyramid, points: Points, mean: Points) -> Matrix:
-    """The pattern of edges at each place of `FACE_GRID`."""
-    descriptors = describe(levels, similarity(mean, points), FACE_GRID, 32, 0.125)[:, :BRIGHTNESS_BINS]
-    return descriptors - descriptors.mean(axis=1, keepdims=True)
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """What a photo shows, as poses from eye units to its pixels."""
 
-
-def _resemblance(first: Matrix, second: Matrix) -> float:
-    return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-9))
+    faces: list[Similarity]
+    possible_faces: list[Similarity]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +44,22 @@ class Marker:
     mirror_order: Indices
     stages: tuple[Stage, ...]
     usual_looks: Matrix
+    """The `looks` of some of the examples."""
 
-    def find(self, photo: Photo) -> list[Similarity]:
-        """The pose of each face in the photo, from eye units to its pixels."""
-        return self._faces_among(photo, propose_faces(photo)) or self._faces_among(
-            photo, propose_faces(photo, 512, (0, -15, 15, -35, 35))
-        )
+    def find(self, photo: Photo) -> Sighting:
+        """Where the finder is unsure, a face counts only if the template fits it."""
+        faces, others = [], []
+        for rank, found in enumerate(find_faces(photo)):
+            trusted = found.score >= (SURE if rank else LIKELY)
+            if trusted or self.fit(photo, found.pose).doubt < CONFIRMING_DOUBT:
+                faces.append(found.pose)
+            elif found.score >= LIKELY:
+                others.append(found.pose)
+        return Sighting(faces, others)
 
     def fit_from_eyes(self, photo: Photo, eyes: Points) -> Fit:
         """`eyes` holds the pupil on the left of the upright face, then the other."""
-        return self.fit(photo, self._settle(photo, similarity(EYES, eyes))[0])
+        return self.fit(photo, similarity(EYES, eyes))
 
     def fit(self, photo: Photo, pose: Similarity) -> Fit:
         """The average of several fits, to the face and to its mirror image."""
@@ -72,13 +71,7 @@ class Marker:
         if len(self.mirror_order):
             fits[len(_STARTS) :, self.mirror_order] = mirrored(fits[len(_STARTS) :])
         points = fits.mean(axis=0)
-        scatter = np.linalg.norm(fits - points, axis=2).mean() / abs(FRAME.scale)
-        seen = looks(levels, points, self.mean)
-        strangeness = max(
-            (1 - _resemblance(seen[part], self.usual_looks[part])) / (1 - limit)
-            for part, limit in DOUBTFUL_BELOW
-        )
-        doubt = max(float(scatter) / DOUBTFUL_SCATTER, strangeness)
+        doubt = doubt_of(fits, looks(levels, points, self.mean), self.usual_looks, self.mean)
         average_face = similarity(self.mean, points)(self.mean)
         points = average_face + DEVIATION_GAIN * (points - average_face)
         return Fit(chain(FRAME.inverse(), pose)(points), round(doubt, 2))
@@ -87,21 +80,3 @@ class Marker:
         for stage in stages:
             shapes = stage.improve(portraits, shapes, self.mean)
         return shapes
-
-    def _settle(self, photo: Photo, pose: Similarity) -> tuple[Similarity, float]:
-        """A better pose, and how much what lies there resembles a face."""
-        levels, placed = pyramid(photo.portrait(pose)), FRAME
-        for _ in range(2):
-            points = self._descend([levels], placed(self.mean)[None], self.stages[:_ROUGH_STAGES])[0]
-            placed = similarity(self.mean, points)
-        resemblance = _resemblance(looks(levels, points, self.mean), self.usual_looks)
-        return chain(placed, FRAME.inverse(), pose), resemblance
-
-    def _faces_among(self, photo: Photo, proposals: Sequence[Similarity]) -> list[Similarity]:
-        settled = [self._settle(photo, pose) for pose in proposals[:MAX_PROPOSALS]]
-        faces: list[Similarity] = []
-        for pose, resemblance in sorted(settled, key=lambda pair: -pair[1]):
-            apart = all(abs(pose.shift - face.shift) > 1.5 * abs(face.scale) for face in faces)
-            if resemblance >= MIN_RESEMBLANCE and apart:
-                faces.append(pose)
-        return faces

@@ -1,0 +1,1 @@
+"""Variants of a training portrait, which stand for other faces, expressions, lights, cameras and rooms."""

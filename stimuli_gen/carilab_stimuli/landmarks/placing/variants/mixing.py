@@ -1,0 +1,36 @@
+"""Which changes a variant gets. They are drawn apart, so that each part of the face is mostly seen plain."""
+
+from numpy.random import Generator
+
+from carilab_stimuli.arrays import Image, Lines, Points
+from carilab_stimuli.landmarks.placing.variants.expression import reshaped, smiling
+from carilab_stimuli.landmarks.placing.variants.glasses import with_glasses
+from carilab_stimuli.landmarks.placing.variants.scene import (
+    by_another_camera,
+    closely_cropped,
+    in_another_room,
+    lit_from_aside,
+)
+
+SMILING, TURNED = 0.4, 0.3
+MAX_TURN = 0.35
+"""In radians."""
+CHANGES = (
+    (with_glasses, 0.3),
+    (in_another_room, 0.35),
+    (lit_from_aside, 0.25),
+    (closely_cropped, 0.18),
+    (by_another_camera, 0.5),
+)
+"""Those that move no point, in their order, each with its chance."""
+
+
+def variant(portrait: Image, points: Points, lips: Lines, random: Generator) -> tuple[Image, Points]:
+    """Another portrait that might have been taken, and its points."""
+    if random.random() < SMILING:
+        portrait, points = smiling(portrait, points, lips, random)
+    portrait, points = reshaped(portrait, points, random, MAX_TURN if random.random() < TURNED else 0)
+    for change, chance in CHANGES:
+        if random.random() < chance:
+            portrait = change(portrait, random)
+    return portrait, points
