@@ -25,13 +25,13 @@ from carilab_stimuli.arrays import Image, Matrix
 from carilab_stimuli.embedded import EMBEDDED_FACES
 from carilab_stimuli.geometry.procrustes import Similarity, similarity
 from carilab_stimuli.geometry.symmetry import counterparts
-from carilab_stimuli.geometry.templates import WEBMORPH_189
 from carilab_stimuli.io.face import Face
 from carilab_stimuli.io.photos import read_photo
 from carilab_stimuli.io.reading import read_faces
 from carilab_stimuli.landmarks.placing import detection
 from carilab_stimuli.landmarks.placing.detection import COARSE, FINE, TILTS, Finder, Found, correction
 from carilab_stimuli.landmarks.placing.portrait import EYES, FRAME, Photo, chain, mirrored, resizing
+from carilab_stimuli.landmarks.placing.template import inner_lips
 from carilab_stimuli.landmarks.placing.variants.mixing import variant
 from carilab_stimuli.landmarks.placing.variants.scene import by_another_camera, lit_from_aside
 from carilab_stimuli.parallel import one_thread_per_sum
@@ -53,7 +53,7 @@ def examples_of(faces: Sequence[Face], random: Generator) -> Iterator[Example]:
         portrait, points = Photo.read(face.photo).portrait(pose), chain(pose.inverse(), FRAME)(face.points)
         for _ in range(VARIANTS):
             portrait, points = cv2.flip(portrait, 1), mirrored(points)[order]
-            picture, moved = variant(portrait, points, WEBMORPH_189.lips, random)
+            picture, moved = variant(portrait, points, inner_lips(mean), random)
             if random.random() < 0.3:
                 picture = by_another_camera(lit_from_aside(picture, random), random)
             factor = 0.5 if random.random() < 0.6 else random.uniform(0.12, 0.4)
@@ -82,7 +82,7 @@ def scattered_shapes(random: Generator) -> Image:
 
 
 def backgrounds(faces: Sequence[Face], random: Generator) -> Iterator[list[Image]]:
-    """Pictures without an upright face: scenes, shapes, and people on their heads or with their faces blanked."""
+    """Pictures without an upright face: scenes, shapes, and people turned over or blanked out."""
     scenes = [read_photo(Path(skimage.data.data_dir) / name) for name in SCENES]
     scenes += load_sample_images().images
     for index in range(BACKGROUNDS):

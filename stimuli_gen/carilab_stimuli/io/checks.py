@@ -71,7 +71,7 @@ def placement_fault(points: Points, size: tuple[int, int]) -> str:
 
 
 def _tightly_cropped(points: Points, outside: Vector, size: tuple[int, int]) -> bool:
-    """Whether the photo is a cut-out from the middle of this face. `outside` is how far off it each point is."""
+    """Whether the photo is cut from the middle of this face. `outside` is how far off each point is."""
     middle = np.median(points, axis=0)
     nearest = np.linalg.norm(points - middle, axis=1).argsort()[: round(INNER_SHARE * len(points))]
     return bool(

@@ -98,7 +98,7 @@ def mark_photos(sources: Sequence[Path], like: Path) -> Marked:
 
 
 def _other_templates(entries: Sequence[Entry], total: int, like: Path) -> list[str]:
-    """Remarks on landmarks that the new ones won't match. If those are the most, the new ones would be refused."""
+    """Remarks on landmarks that the new ones won't match. They are refused if those outnumber them."""
     counts = {entry.photo: len(entry.landmarks.points) if entry.landmarks else total for entry in entries}
     tally = Counter(counts.values())
     usual, photos = tally.most_common(1)[0]

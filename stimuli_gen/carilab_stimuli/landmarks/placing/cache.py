@@ -12,7 +12,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from carilab_protocols.files import write_atomically
-from carilab_stimuli.landmarks.placing.cascade import Stage, View
+from carilab_stimuli.landmarks.placing.cascade import Stage, View, packed, unpacked
 from carilab_stimuli.landmarks.placing.marker import Marker
 
 MARKER_FORMAT = 2
@@ -35,7 +35,7 @@ def store_marker(key: str, marker: Marker) -> None:
     }
     for index, stage in enumerate(marker.stages):
         arrays[f"anchors{index}"], arrays[f"offset{index}"] = stage.view.anchors, stage.offset
-        arrays[f"weights{index}"] = stage.weights.astype(np.float16)
+        arrays[f"weights{index}"] = packed(stage.weights)
     content = io.BytesIO()
     np.savez(content, **arrays)  # type: ignore[arg-type]
     with suppress(OSError):
@@ -56,7 +56,7 @@ def cached_marker(key: str) -> Marker | None:
             stages = tuple(
                 Stage(
                     View(resolution, cell, arrays[f"anchors{index}"]),
-                    arrays[f"weights{index}"].astype(np.float32),
+                    unpacked(arrays[f"weights{index}"]),
                     arrays[f"offset{index}"],
                 )
                 for index, (resolution, cell) in enumerate(arrays["views"].tolist())

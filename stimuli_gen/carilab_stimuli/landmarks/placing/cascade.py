@@ -16,6 +16,18 @@ FACE_GRID = np.array([(x, y) for y in (-0.3, 0.1, 0.5, 0.9, 1.3) for x in (-0.6,
 """Places on every face, in eye units, to look at even where a template has no points."""
 
 
+_PACKED_SCALE = np.float32(1024)
+
+
+def packed(weights: Matrix) -> Matrix:
+    """In 16 bits. They are scaled up, since most are too small for those to hold well or convert quickly."""
+    return (weights * _PACKED_SCALE).astype(np.float16)
+
+
+def unpacked(weights: Matrix) -> Matrix:
+    return weights.astype(np.float32) / _PACKED_SCALE
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     """Where and how closely a stage looks."""

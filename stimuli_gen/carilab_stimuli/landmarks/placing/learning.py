@@ -10,15 +10,23 @@ from carilab_protocols.progress import with_progress
 from carilab_stimuli.arrays import Indices, Matrix, Points
 from carilab_stimuli.geometry.procrustes import Similarity, align, similarity
 from carilab_stimuli.geometry.symmetry import mirror_order
-from carilab_stimuli.geometry.templates import known_template
 from carilab_stimuli.io.face import Face
-from carilab_stimuli.landmarks.placing.cascade import FACE_GRID, Stage, View, eye_units, moved
+from carilab_stimuli.landmarks.placing.cascade import (
+    FACE_GRID,
+    Stage,
+    View,
+    eye_units,
+    moved,
+    packed,
+    unpacked,
+)
 from carilab_stimuli.landmarks.placing.descriptors import Pyramid, pyramid
 from carilab_stimuli.landmarks.placing.doubt import looks
 from carilab_stimuli.landmarks.placing.marker import Marker
 from carilab_stimuli.landmarks.placing.portrait import FRAME, Photo, chain, mirrored
 from carilab_stimuli.landmarks.placing.regression import local_ridge
 from carilab_stimuli.landmarks.placing.template import (
+    inner_lips,
     mean_in_eye_units,
     split_into_parts,
     spread_anchors,
@@ -32,7 +40,8 @@ MAX_FACES = 400
 """Of a larger set, this many are used, since time grows with the cube of the examples."""
 EXAMPLES = 1640
 MOST_VARIANTS = 24
-LOOKS_KEPT = 160
+SAMPLE = 160
+"""This many examples show how the shape varies, and what its parts may look like."""
 REACH = 0.17
 DISTANT_TRUST = 0.015
 SHAPE_TRUST = 0.18
@@ -46,8 +55,9 @@ def learn(faces: Sequence[Face]) -> Marker:
     varied = in_parallel(lambda seed: _variants(faces[seed], mean, order, count, seed), range(len(faces)))
     examples = [example for some in with_progress(varied, "Reading faces", len(faces)) for example in some]
     portraits, truth = [levels for levels, _ in examples], np.array([points for _, points in examples])
-    aligned = np.array([align(points, mean) for points in truth])
     random = np.random.default_rng(0)
+    sample = [examples[index] for index in random.permutation(len(examples))[:SAMPLE]]
+    aligned = np.array([align(points, mean) for _, points in sample])
     shapes = np.array([_rough_pose(random)(mean) for _ in truth])
     stages = []
     with one_thread_per_sum():
@@ -58,8 +68,7 @@ def learn(faces: Sequence[Face]) -> Marker:
             # A face's own error hides what can't be seen in it. Another face's error can be learnt from.
             signs = random.choice([-1, 1], (len(truth), 1, 1))
             shapes = truth + signs * random.permutation(shapes - truth)
-    kept = random.permutation(len(examples))[:LOOKS_KEPT]
-    usual = np.array([looks(*examples[index], mean) for index in kept]).astype(np.float16).astype(np.float32)
+    usual = np.array([looks(levels, points, mean) for levels, points in sample])
     lines = next((face.lines for face in faces if face.lines), ())
     return Marker(mean, lines, order, tuple(stages), usual)
 
@@ -70,7 +79,7 @@ def _variants(
     random = np.random.default_rng(seed)
     pose = similarity(mean, face.points)
     original = Photo.read(face.photo).portrait(pose)
-    lips = template.lips if (template := known_template(mean)) else ()
+    lips = inner_lips(mean)
     variants = []
     for index in range(count):
         portrait, points = original, chain(pose.inverse(), FRAME)(face.points)
@@ -105,7 +114,7 @@ def _learn_stage(
     blocks, trust = _trust(features, np.vstack([mean, FACE_GRID])[view.anchors], centres, mean.size)
     weights, offset, unseen = local_ridge(features, steps, blocks, parts.repeat(2), trust, faces)
     # Rounded as the cache stores them, so that a later run places the same points.
-    stage = Stage(view, weights.astype(np.float16).astype(np.float32), offset.astype(np.float32))
+    stage = Stage(view, unpacked(packed(weights)), offset.astype(np.float32))
     return stage, moved(shapes, unseen, mean)
 
 

@@ -7,8 +7,9 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist
 
 from carilab_protocols.errors import CarilabError
-from carilab_stimuli.arrays import Indices, Points
+from carilab_stimuli.arrays import Indices, Lines, Points
 from carilab_stimuli.geometry.procrustes import mean_shape, similarity
+from carilab_stimuli.geometry.templates import known_template
 from carilab_stimuli.io.face import Face
 from carilab_stimuli.landmarks.placing.cascade import FACE_GRID
 from carilab_stimuli.landmarks.placing.detection import LIKELY, find_faces
@@ -40,6 +41,12 @@ def mean_in_eye_units(faces: Sequence[Face]) -> Points:
     return similarity(np.median(guesses, axis=0), EYES)(mean)
 
 
+def inner_lips(mean: Points) -> Lines:
+    """The inner edges of the upper and the lower lip, from corner to corner, if the template is known."""
+    edges = template.lips[1:3] if (template := known_template(mean)) else ()
+    return tuple(sorted(edges, key=lambda line: mean[list(line), 1].mean()))
+
+
 def spread_anchors(shapes: Points, gap: float) -> Indices:
     """Points at least `gap` apart, from the template and, where it has none, from `FACE_GRID`.
 
@@ -56,7 +63,7 @@ def spread_anchors(shapes: Points, gap: float) -> Indices:
     return np.array(anchors)
 
 
-def split_into_parts(mean: Points, most: int) -> tuple[Indices, Points]:
+def split_into_parts(mean: Points, most: int) -> tuple[Indices, Lines, Points]:
     """The part of each point, and each part's centre."""
     parts = fcluster(linkage(mean, "ward"), most, "maxclust") - 1
     return parts, np.array([mean[parts == part].mean(axis=0) for part in range(parts.max() + 1)])

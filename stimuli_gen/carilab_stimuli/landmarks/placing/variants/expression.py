@@ -1,6 +1,6 @@
 """Other shapes of a face: smiling, with its mouth open, turned a little, or slightly distorted.
 
-Points are in the portrait's pixels. `lips` are a `Template`'s, and empty if the template is not known.
+Points are in the portrait's pixels. `lips` are the template's `inner_lips`.
 """
 
 import cv2
@@ -54,10 +54,9 @@ def _warped(portrait: Image, points: Points, field: Matrix) -> tuple[Image, Poin
     """The field says where each new pixel comes from, so the points need its inverse."""
     moved = points
     for _ in range(12):
-        steps = cv2.remap(
-            field, moved[None].astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-        )  # type: ignore[call-overload]
-        moved = (moved + points - steps[0]) / 2
+        x, y = cv2.split(moved[None].astype(np.float32))
+        steps = cv2.remap(field, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
+        moved = (moved + points - steps) / 2
     x, y = cv2.split(PIXELS + field)
     return cv2.remap(portrait, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved
 
@@ -75,7 +74,7 @@ def _folds(corners: Points, random: Generator) -> Matrix:
 def _opened(portrait: Image, points: Points, lips: Lines, random: Generator) -> tuple[Image, Points]:
     """Cut along the line between the lips, pulled apart, and with teeth drawn in the gap."""
     shape = FRAME.inverse()(points)
-    edges = [shape[list(line)] for line in lips[1:3]]
+    edges = [shape[list(line)] for line in lips]
     (left, _), (right, _) = edges[0][[0, -1]]
     top_edge, bottom_edge = (np.interp(X[0], *edge[edge[:, 0].argsort()].T) for edge in edges)
     if np.abs(top_edge - bottom_edge).max() > OPEN_ALREADY or right - left < 0.3:
@@ -99,7 +98,7 @@ def _opened(portrait: Image, points: Points, lips: Lines, random: Generator) -> 
     portrait = cv2.remap(portrait, PIXELS[..., 0], sources, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     columns = points[:, 0].round().astype(int).clip(0, SIZE[0] - 1)
     below = shape[:, 1] > seam[columns]
-    upper_lip, lower_lip = sorted(lips[1:3], key=lambda line: shape[list(line), 1].mean())
+    upper_lip, lower_lip = lips
     below[list(lower_lip)], below[list(upper_lip)] = True, False
     start = shape[:, 1].copy()
     inner = list(upper_lip + lower_lip)
