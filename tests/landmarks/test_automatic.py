@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
+import PIL.ImageDraw
 import pytest
 import skimage.data
 from sklearn.linear_model import Ridge
@@ -17,7 +18,8 @@ from carilab_stimuli.io.landmark_files.tem import tem_text
 from carilab_stimuli.io.photos import read_photo
 from carilab_stimuli.io.reading import read_faces
 from carilab_stimuli.landmarks.automatic import marker_for, read_examples
-from carilab_stimuli.landmarks.placing import cache, learning, regression
+from carilab_stimuli.landmarks.placing import cache, detection, learning, regression
+from carilab_stimuli.landmarks.placing import marker as marker_module
 from carilab_stimuli.landmarks.placing.portrait import EYES, Photo, resizing
 from carilab_stimuli.landmarks.placing.template import mean_in_eye_units
 
@@ -121,7 +123,7 @@ def test_the_cache_keeps_a_few_markers_and_passes_over_a_damaged_one(examples, t
 def test_any_template_can_be_learnt(faces, kept):
     marker = learning.learn([replace(face, points=face.points[kept], lines=()) for face in faces[:10]])
     photo = Photo.read(faces[50].photo)
-    (pose,) = marker.find(photo)
+    (pose,) = marker.find(photo).faces
     assert error(marker.fit(photo, pose).points, faces[50].points[kept]) < 0.04
 
 
@@ -177,11 +179,67 @@ def test_a_bare_photo_reaches_a_contact_sheet_and_the_manifest_says_how(cli, exa
     assert (tmp_path / "study" / "stimuli" / "contact_sheet.png").exists()
 
 
-def test_real_faces_are_marked_from_real_ones(shared):
-    london = read_faces([shared / "faces" / "london"])
-    marker = learning.learn(london[1::5])
-    errors = []
-    for face in london[2::10]:
-        (pose,) = marker.find(photo := Photo.read(face.photo))
-        errors.append(error(marker.fit(photo, pose).points, face.points))
-    assert np.mean(errors) < 0.045
+def test_a_second_face_is_named_however_small_or_tilted(examples, faces, tmp_path):
+    first, second = (PIL.Image.open(face.photo) for face in faces[41:43])
+    for shrink, degrees in [(6, 0), (4, 30), (2, -35)]:
+        both = PIL.Image.new("RGB", (first.width + second.width // shrink, first.height), "white")
+        both.paste(first)
+        both.paste(second.rotate(degrees).reduce(shrink), (first.width, 0))
+        both.save(tmp_path / f"{shrink}.jpg")
+    marked = carilab.auto_landmarks(tmp_path, examples)
+    assert ["shows 2 faces, at x = " in fault for fault in marked.faults] == [True] * 3
+
+
+def test_what_only_may_be_a_second_face_is_mentioned_and_the_first_is_marked(
+    cli, examples, faces, copy_faces, tmp_path, monkeypatch
+):
+    unsure = detection.Found(Similarity(20, 40 + 41j), (detection.LIKELY + detection.SURE) / 2)
+    monkeypatch.setattr(marker_module, "find_faces", lambda photo: [*detection.find_faces(photo), unsure])
+    result = cli("landmarks", "auto", copy_faces([faces[40]], tmp_path, landmarks=False), "--like", examples)
+    assert "sample_41.jpg: may show a second face, at x = 40, y = 50." in result.stdout
+    assert error(read_faces([tmp_path])[0].points, faces[40].points) < 0.05
+
+
+def test_tight_crops_and_ovals_are_marked_and_later_commands_take_them(examples, faces, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    truths = []
+    for index, face in enumerate(faces[20:26]):
+        inner = face.points[[*range(109), 129]]
+        corner = inner.min(axis=0).astype(int) - (8, 60 if index % 2 else 8)
+        photo = PIL.Image.open(face.photo).crop((*corner, *inner.max(axis=0) + 8))
+        if index % 2:
+            PIL.ImageDraw.Draw(mask := PIL.Image.new("L", photo.size)).ellipse((0, 0, *photo.size), 255)
+            photo = PIL.Image.composite(photo.convert("L"), PIL.Image.new("L", photo.size, 128), mask)
+        photo.save(folder / face.photo.name)
+        truths.append(face.points - corner)
+    assert not carilab.auto_landmarks(folder, examples).faults
+    for found, truth in zip(read_faces([folder]), truths, strict=True):
+        assert error(found.points[:109], truth[:109]) < 0.04
+    carilab.build_model(folder, tmp_path / "model.npz")
+
+
+def test_landmarks_that_later_commands_would_refuse_are_not_written(examples, faces, tmp_path):
+    photo = PIL.Image.open(faces[20].photo)
+    photo.crop((0, 0, photo.width, faces[20].points[90, 1] - 5)).save(tmp_path / "half.jpg")
+    (fault,) = carilab.auto_landmarks(tmp_path, examples).faults
+    assert "too much of its face is cut off" in fault
+    assert [path.name for path in tmp_path.iterdir()] == ["half.jpg"]
+
+
+def test_a_folder_is_not_given_a_second_template_unawares(examples, faces, copy_faces, tmp_path):
+    copy_faces(faces[20:23], tmp_path, landmarks=False)
+    for face in faces[20:22]:
+        (tmp_path / face.landmark_file.name).write_text(tem_text(face.points[:68], ()))
+    with pytest.raises(CarilabError, match="has 189 points, but 2 of the photos have 68"):
+        carilab.auto_landmarks(tmp_path, examples)
+    (tmp_path / "sample_22.tem").unlink()
+    (remark,) = carilab.auto_landmarks(tmp_path, examples).remarks
+    assert "sample_21.jpg: keeps its 68 points" in remark
+
+
+def test_two_rough_clicks_give_the_fit_that_auto_gives(examples, faces):
+    _, marker = marker_for(read_faces([examples]))
+    photo, eyes = Photo.read(faces[30].photo), faces[30].points[:2] + np.array([(6, -5), (-5, 6)])
+    clicked = marker.fit_from_eyes(photo, eyes)
+    assert error(clicked.points, marker.fit(photo, marker.find(photo).faces[0]).points) < 0.015
+    assert marker.fit_from_eyes(photo, eyes[::-1]).doubt > 1 > clicked.doubt

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import carilab
 from carilab import CarilabError
 from carilab_stimuli.geometry.procrustes import Similarity
-from carilab_stimuli.io.checks import check_faces, landmark_faults
+from carilab_stimuli.io.checks import check_faces, landmark_faults, placement_fault
 from carilab_stimuli.io.landmark_files.origin import Note, write_note
 from carilab_stimuli.io.landmark_files.tem import tem_text
 from carilab_stimuli.io.reading import read_faces
@@ -46,6 +46,15 @@ def test_good_faces_pass_in_any_template_and_at_any_tilt(faces, seed, total, til
     first, *rest = [replace(faces[i], points=faces[i].points[kept]) for i in random.permutation(60)[:6]]
     pose = Similarity(size * np.exp(1j * tilt), 5000 + 5000j)
     assert landmark_faults([replace(first, points=pose(first.points), size=(10_000, 10_000)), *rest]) == []
+
+
+@pytest.mark.parametrize("kept", [slice(None), slice(None, None, 3)])
+def test_a_tight_crop_passes_but_not_with_the_landmarks_of_the_whole_photo(faces, kept):
+    points = faces[0].points
+    corner, size = points[:109].min(axis=0) - 10, tuple(np.ptp(points[:109], axis=0).astype(int) + 20)
+    assert placement_fault((points - corner)[kept], size) == ""
+    assert "off the photo" in placement_fault(points[kept], size)
+    assert "off the photo" in placement_fault(1.5 * (points - corner)[kept], size)
 
 
 @pytest.mark.parametrize("name", ["london", "lisa"])

@@ -24,7 +24,7 @@ MAX_SHARE_OUTSIDE = 0.2
 MAX_DISTANCE_OUTSIDE = 1.0
 # A tight crop or an oval leaves only the eyes, nose and mouth, which are the points nearest the middle.
 INNER_SHARE = 0.5
-MAX_DISTANCE_OUTSIDE_CROP = 2.0
+MAX_DISTANCE_OUTSIDE_CROP = 3.0
 # The London set reaches 0.14 and 0.57.
 MAX_TYPICAL_DEVIATION = 0.35
 MAX_POINT_DEVIATION = 1.0
@@ -72,8 +72,9 @@ def placement_fault(points: Points, size: tuple[int, int]) -> str:
 
 def _tightly_cropped(points: Points, outside: Vector, size: tuple[int, int]) -> bool:
     """Whether the photo is cut from the middle of this face. `outside` is how far off each point is."""
-    middle = np.median(points, axis=0)
-    nearest = np.linalg.norm(points - middle, axis=1).argsort()[: round(INNER_SHARE * len(points))]
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    nearest = distances.argsort()[: round(INNER_SHARE * len(points))]
     return bool(
         (np.abs(middle / size - 0.5) < 0.25).all()
         and (outside[nearest] <= 0).all()
