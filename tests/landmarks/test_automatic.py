@@ -12,6 +12,7 @@ from sklearn.linear_model import Ridge
 
 import carilab
 from carilab import CarilabError
+from carilab.cli.landmarks import auto
 from carilab_stimuli.geometry.procrustes import Similarity, similarity
 from carilab_stimuli.geometry.symmetry import mirror_order
 from carilab_stimuli.io.landmark_files.tem import tem_text
@@ -191,12 +192,12 @@ def test_a_second_face_is_named_however_small_or_tilted(examples, faces, tmp_pat
 
 
 def test_what_only_may_be_a_second_face_is_mentioned_and_the_first_is_marked(
-    cli, examples, faces, copy_faces, tmp_path, monkeypatch
+    examples, faces, copy_faces, tmp_path, monkeypatch, capsys
 ):
     unsure = detection.Found(Similarity(20, 40 + 41j), (detection.LIKELY + detection.SURE) / 2)
     monkeypatch.setattr(marker_module, "find_faces", lambda photo: [*detection.find_faces(photo), unsure])
-    result = cli("landmarks", "auto", copy_faces([faces[40]], tmp_path, landmarks=False), "--like", examples)
-    assert "sample_41.jpg: may show a second face, at x = 40, y = 50." in result.stdout
+    auto([copy_faces([faces[40]], tmp_path, landmarks=False)], str(examples))
+    assert "sample_41.jpg: may show a second face, at x = 40, y = 50." in capsys.readouterr().out
     assert error(read_faces([tmp_path])[0].points, faces[40].points) < 0.05
 
 

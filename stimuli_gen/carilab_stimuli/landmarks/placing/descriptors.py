@@ -24,7 +24,9 @@ _NARROW = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), np.full(8, -0.5), np.zeros
 _WIDE = _NARROW[::2] * (1, 1, 0, 0)
 # Edges count as faint beside the face's others, so that a dim or flat photo reads like any other.
 _FAINT = 0.25
-_NOISE_FLOOR = 20
+_NOISE_FLOOR = 17
+# No edge counts for more, lest a black rim drown a fair brow.
+_STRONG_EDGE = 25
 _REDNESS_WEIGHT = 0.6
 
 
@@ -54,19 +56,26 @@ def describe(levels: Pyramid, pose: Similarity, points: Points, resolution: floa
 
 
 def _histograms(channel: Image, directions: Matrix, centres: Points, blur: float) -> Matrix:
+    dx, dy, strength = gradients(channel)
+    softening = _STRONG_EDGE / (strength + _STRONG_EDGE)
     parts = [
         cv2.remap(cv2.GaussianBlur(votes, (0, 0), blur), centres[..., 0], centres[..., 1], cv2.INTER_LINEAR)
-        for votes in edge_votes(channel, directions)
+        for votes in edge_votes(dx * softening, dy * softening, strength * softening, directions)
     ]
     counts = np.concatenate(parts, axis=2).reshape(len(centres), -1).clip(0)
     totals = counts.sum(axis=1, keepdims=True)
-    return np.sqrt(counts / (totals + _FAINT * totals.mean() + _NOISE_FLOOR))
+    return np.sqrt(counts / (totals + _FAINT * np.median(totals) + _NOISE_FLOOR))
 
 
-def edge_votes(channel: Image, directions: Matrix = _NARROW) -> Iterator[Matrix]:
-    """The strength of the edges in each direction, four directions at a time and at half the size."""
+def gradients(channel: Image) -> tuple[Matrix, Matrix, Matrix]:
+    """Each pixel's edge in x and in y, and its strength."""
     dx, dy = cv2.Sobel(channel, cv2.CV_32F, 1, 0, ksize=1), cv2.Sobel(channel, cv2.CV_32F, 0, 1, ksize=1)
-    edges = cv2.merge([dx, dy, cv2.magnitude(dx, dy), dx])
+    return dx, dy, cv2.magnitude(dx, dy)
+
+
+def edge_votes(dx: Matrix, dy: Matrix, strength: Matrix, directions: Matrix = _NARROW) -> Iterator[Matrix]:
+    """The strength of the edges in each direction, four directions at a time and at half the size."""
+    edges = cv2.merge([dx, dy, strength, dx])
     for first in range(0, len(directions), 4):
         votes = cv2.threshold(cv2.transform(edges, directions[first : first + 4]), 0, 0, cv2.THRESH_TOZERO)[1]
         yield cv2.resize(votes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from carilab_stimuli.arrays import Image, Matrix, Vector
 from carilab_stimuli.geometry.procrustes import Similarity
-from carilab_stimuli.landmarks.placing.descriptors import edge_votes
+from carilab_stimuli.landmarks.placing.descriptors import edge_votes, gradients
 from carilab_stimuli.landmarks.placing.portrait import Photo, chain, resample, resizing
 
 WEIGHTS = Path(__file__).with_name("face_finder.npz")
@@ -90,7 +90,7 @@ def _view(octaves: Sequence[Image], source: Similarity, size: tuple[int, int]) -
 
 def _cells(grey: Image) -> Matrix:
     """(rows, columns, 8): each cell's edges by direction, relative to the contrast around it."""
-    halves = [cv2.pyrDown(votes) for votes in edge_votes(cv2.LUT(grey, _TONES))]
+    halves = [cv2.pyrDown(votes) for votes in edge_votes(*gradients(cv2.LUT(grey, _TONES)))]
     contrast = cv2.blur(cv2.transform(halves[0] + halves[1], np.ones((1, 4))), (3, 3)) + _NOISE_FLOOR
     return np.sqrt(np.dstack(halves) / contrast[..., None])
 

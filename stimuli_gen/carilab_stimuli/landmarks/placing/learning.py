@@ -42,6 +42,8 @@ EXAMPLES = 1640
 MOST_VARIANTS = 24
 SAMPLE = 160
 """This many examples show how the shape varies, and what its parts may look like."""
+ROUGH_STAGES = 4
+OWN_ERRORS = 0.5
 REACH = 0.17
 DISTANT_TRUST = 0.015
 SHAPE_TRUST = 0.18
@@ -65,9 +67,7 @@ def learn(faces: Sequence[Face]) -> Marker:
             view = View(resolution, cell, spread_anchors(aligned, max(0.06, 1.2 * cell)))
             stage, shapes = _learn_stage(view, parts, portraits, shapes, truth, mean, len(faces))
             stages.append(stage)
-            # A face's own error hides what can't be seen in it. Another face's error can be learnt from.
-            signs = random.choice([-1, 1], (len(truth), 1, 1))
-            shapes = truth + signs * random.permutation(shapes - truth)
+            shapes = _next_starts(shapes, truth, OWN_ERRORS if len(stages) < ROUGH_STAGES else 0, random)
     usual = np.array([looks(levels, points, mean) for levels, points in sample])
     lines = next((face.lines for face in faces if face.lines), ())
     return Marker(mean, lines, order, tuple(stages), usual)
@@ -95,6 +95,17 @@ def _rough_pose(random: np.random.Generator) -> Similarity:
     """A pose as far off as the finder's are, and somewhat more."""
     size, tilt, x, y = random.normal(0, (0.07, 0.08, 0.08, 0.08))
     return chain(Similarity(np.exp(complex(size, tilt)), complex(x, y)), FRAME)
+
+
+def _next_starts(shapes: Points, truth: Points, own_share: float, random: np.random.Generator) -> Points:
+    """Some examples go on from where they are, and the rest from another's error.
+
+    A face's own error is mostly what can't be seen in it, while another's can be learnt from. But only its
+    own teaches the way out of a trap, such as a rim that was taken for a brow.
+    """
+    signs = random.choice([-1, 1], (len(truth), 1, 1))
+    own = random.random((len(truth), 1, 1)) < own_share
+    return np.where(own, shapes, truth + signs * random.permutation(shapes - truth))
 
 
 def _learn_stage(

@@ -63,7 +63,7 @@ def spread_anchors(shapes: Points, gap: float) -> Indices:
     return np.array(anchors)
 
 
-def split_into_parts(mean: Points, most: int) -> tuple[Indices, Lines, Points]:
+def split_into_parts(mean: Points, most: int) -> tuple[Indices, Points]:
     """The part of each point, and each part's centre."""
     parts = fcluster(linkage(mean, "ward"), most, "maxclust") - 1
     return parts, np.array([mean[parts == part].mean(axis=0) for part in range(parts.max() + 1)])

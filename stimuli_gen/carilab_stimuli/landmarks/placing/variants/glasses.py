@@ -10,8 +10,9 @@ _AROUND = np.linspace(0, 2 * np.pi, 49)
 
 
 def with_glasses(portrait: Image, random: Generator) -> Image:
+    heavy = random.random() < 0.55
     half_width, half_height = random.uniform((0.35, 0.18), (0.46, 0.38))
-    centre = (half_width + random.uniform(0.09, 0.16), random.uniform(-0.06, 0.1) + 0.3 * (half_height - 0.2))
+    centre = (half_width + random.uniform(0.09, 0.16), half_height - random.uniform(0.13, 0.3))
     circle = np.column_stack([np.cos(_AROUND), np.sin(_AROUND)])
     x, y = (np.sign(circle) * np.abs(circle) ** random.uniform(0.4, 1)).T
     taper, slant = random.uniform(0, 0.15), random.uniform(-0.15, 0.1)
@@ -32,10 +33,10 @@ def with_glasses(portrait: Image, random: Generator) -> Image:
         x, y, width, height = random.uniform((-0.3, -0.2, 0.03, 0.02), (0.3, 0.2, 0.15, 0.08)).tolist()
         glare = bump(x - centre[0], y, width, height) + bump(x + centre[0], y, width, height)
         portrait = painted(portrait, (random.uniform(0.3, 1.3) * glare).clip(0, 1) * glass, (235, 245, 250))
-    thickness = 0.01 * 9 ** random.random()
+    thickness = random.uniform(0.045, 0.1) if heavy else random.uniform(0.01, 0.045)
     drop = np.array([0, random.uniform(0.03, 0.12)])
     shadow = stencil([line + drop for line in frame], thickness, 0.025)
     portrait = painted(portrait, random.uniform(0, 0.45) * shadow, 15)
-    colour = random.uniform(5, 60) if random.random() < 0.7 else random.uniform(60, 230)
-    cover = random.uniform(0.7, 1) * stencil(frame, thickness)
+    colour = random.uniform(0, 45) if random.random() < (0.9 if heavy else 0.6) else random.uniform(60, 230)
+    cover = min(random.uniform(0.8, 1.3), 1) * stencil(frame, thickness)
     return painted(portrait, cover, colour * random.uniform((0.9, 0.7, 0.6), 1.1))

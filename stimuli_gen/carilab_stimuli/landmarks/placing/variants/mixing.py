@@ -16,7 +16,7 @@ SMILING, TURNED = 0.4, 0.3
 MAX_TURN = 0.35
 """In radians."""
 CHANGES = (
-    (with_glasses, 0.3),
+    (with_glasses, 0.4),
     (in_another_room, 0.35),
     (lit_from_aside, 0.25),
     (closely_cropped, 0.18),
