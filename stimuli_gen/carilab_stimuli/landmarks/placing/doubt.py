@@ -1,31 +1,32 @@
 """How likely a fit is to need correcting.
 
-Each part of the face is judged alone, by two signs: fits from different starts disagree on it, or what lies
-under its points is like that part of no example. The examples include smiles, glasses and other lights, so a
-photo is not doubted merely for coming from another lab.
+Each part of the face is judged alone, and the worst sign counts: fits from different starts disagree on it,
+fitting again moves it on, it lies far from its usual place, or what lies under its points is like that part
+of no example. The examples include smiles, glasses and other lights, so a photo is not doubted merely for
+coming from another lab.
 """
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from carilab_stimuli.arrays import Indices, Matrix, Points
-from carilab_stimuli.geometry.procrustes import similarity
+from carilab_stimuli.geometry.procrustes import align, similarity
 from carilab_stimuli.landmarks.placing.descriptors import BRIGHTNESS_BINS, Pyramid, describe
 from carilab_stimuli.landmarks.placing.portrait import FRAME
 
 _PARTS = np.array(
     [
-        (-0.5, -0.35, 0.018),  # the brows
-        (0.5, -0.35, 0.018),
-        (-0.5, 0, 0.010),  # the eyes
-        (0.5, 0, 0.010),
-        (0, 0.6, 0.012),  # the nose
-        (0, 1.12, 0.013),  # the mouth
-        (0, 1.9, 0.03),  # the chin
+        (-0.5, -0.35, 0.021, 0.024, 0.15),  # the brows
+        (0.5, -0.35, 0.021, 0.024, 0.15),
+        (-0.5, 0, 0.010, 0.012, 0.15),  # the eyes
+        (0.5, 0, 0.010, 0.012, 0.15),
+        (0, 0.6, 0.012, 0.014, 0.15),  # the nose
+        (0, 1.12, 0.014, 0.019, 0.15),  # the mouth
+        (0, 1.9, 0.035, 0.035, 0.3),  # the chin
     ]
 )
-"""In eye units: each part's x and y, and the scatter between fits at which it is doubtful."""
-_CENTRES, _DOUBTFUL_SCATTER = _PARTS[:, :2], _PARTS[:, 2]
+"""In eye units: each part's x and y, and the scatter, drift and displacement at which it is doubtful."""
+_CENTRES, _LIMITS = _PARTS[:, :2], _PARTS[:, 2:]
 _CHIN = len(_PARTS) - 1
 _REACH = 0.45
 _DOUBTFUL_UNLIKENESS = 0.55
@@ -55,13 +56,23 @@ def looks(levels: Pyramid, points: Points, mean: Points) -> Matrix:
     return patterns / (np.linalg.norm(patterns, axis=1, keepdims=True) + 1e-6)
 
 
-def doubt_of(fits: Points, seen: Matrix, examples: Matrix, mean: Points) -> float:
-    """From (k, n, 2) `fits` to one portrait, the `looks` of their average, and those of some `examples`."""
-    scatter = np.linalg.norm(fits - fits.mean(axis=0), axis=2).mean(axis=0) / abs(FRAME.scale)
-    parts = _parts_of(mean)
-    signs = [scatter[parts == part].mean() / _DOUBTFUL_SCATTER[part] for part in set(parts) - {-1}]
+def doubt_of_shape(fits: Points, refitted: Points, mean: Points) -> float:
+    """From (k, n, 2) `fits` to one portrait, and where fitting again took their average."""
+    points, parts = fits.mean(axis=0), _parts_of(mean)
+    scatter = np.linalg.norm(fits - points, axis=2).mean(axis=0) / abs(FRAME.scale)
+    drift = np.linalg.norm(refitted - points, axis=1) / abs(FRAME.scale)
+    inner = np.flatnonzero((parts >= 0) & (parts != _CHIN))
+    displacement = align(points, mean, inner if len(inner) > 2 else slice(None)) - mean
+    worst = 0.0
+    for part in set(parts) - {-1}:
+        own = parts == part
+        signs = scatter[own].mean(), drift[own].mean(), np.linalg.norm(displacement[own].mean(axis=0))
+        worst = max(worst, float(np.max(signs / _LIMITS[part])))
+    return worst
+
+
+def doubt_of_looks(seen: Matrix, examples: Matrix, mean: Points) -> float:
+    """From the `looks` of a fit, and those of some `examples`."""
     likeness, parts = np.einsum("epd,pd->ep", examples, seen), _looked_at(mean)[1]
-    for part in set(parts):
-        best = np.sort(likeness[:, parts == part].mean(axis=1))[-_MOST_SIMILAR:]
-        signs.append((1 - best.mean()) / _DOUBTFUL_UNLIKENESS)
-    return float(max(signs))
+    best = [np.sort(likeness[:, parts == part].mean(axis=1))[-_MOST_SIMILAR:].mean() for part in set(parts)]
+    return float(1 - min(best)) / _DOUBTFUL_UNLIKENESS

@@ -11,13 +11,14 @@ from carilab_stimuli.geometry.procrustes import Similarity, similarity
 from carilab_stimuli.landmarks.placing.cascade import Stage
 from carilab_stimuli.landmarks.placing.descriptors import Pyramid, pyramid
 from carilab_stimuli.landmarks.placing.detection import LIKELY, SURE, find_faces
-from carilab_stimuli.landmarks.placing.doubt import doubt_of, looks
+from carilab_stimuli.landmarks.placing.doubt import doubt_of_looks, doubt_of_shape, looks
 from carilab_stimuli.landmarks.placing.portrait import EYES, FRAME, Photo, chain, mirrored
 
 DEVIATION_GAIN = 1.03
 """Regression pulls every face towards the mean, and so takes away what a caricature exaggerates."""
 CONFIRMING_DOUBT = 2.2
 """Fits to what is no face have more."""
+_COARSE_STAGES = 2
 _STARTS = (Similarity(1.04 + 0.04j, 0.04j), Similarity(0.96 - 0.04j, -0.04j))
 
 
@@ -66,17 +67,23 @@ class Marker:
         portrait = photo.portrait(pose)
         levels = pyramid(portrait)
         sides = [levels, pyramid(cv2.flip(portrait, 1))] if len(self.mirror_order) else [levels]
-        starts = np.array([FRAME(start(self.mean)) for _ in sides for start in _STARTS])
-        fits = self._descend([side for side in sides for _ in _STARTS], starts, self.stages)
-        if len(self.mirror_order):
-            fits[len(_STARTS) :, self.mirror_order] = mirrored(fits[len(_STARTS) :])
+        fits = self._descend(sides, np.array([FRAME(start(self.mean)) for start in _STARTS]), self.stages)
         points = fits.mean(axis=0)
-        doubt = doubt_of(fits, looks(levels, points, self.mean), self.usual_looks, self.mean)
+        refitted = self._descend(sides, points[None], self.stages[_COARSE_STAGES:]).mean(axis=0)
+        doubt = max(
+            doubt_of_shape(fits, refitted, self.mean),
+            doubt_of_looks(looks(levels, points, self.mean), self.usual_looks, self.mean),
+        )
         average_face = similarity(self.mean, points)(self.mean)
         points = average_face + DEVIATION_GAIN * (points - average_face)
         return Fit(chain(FRAME.inverse(), pose)(points), round(doubt, 2))
 
-    def _descend(self, portraits: Sequence[Pyramid], shapes: Points, stages: Sequence[Stage]) -> Points:
+    def _descend(self, sides: Sequence[Pyramid], starts: Points, stages: Sequence[Stage]) -> Points:
+        """A fit from each start on each side: the portrait and, if the template allows, its mirror image."""
+        portraits = [side for side in sides for _ in starts]
+        shapes = np.vstack([starts, mirrored(starts)[:, self.mirror_order]]) if sides[1:] else starts
         for stage in stages:
             shapes = stage.improve(portraits, shapes, self.mean)
+        if sides[1:]:
+            shapes[len(starts) :, self.mirror_order] = mirrored(shapes[len(starts) :])
         return shapes
