@@ -71,9 +71,15 @@ def test_a_face_half_in_shadow_is_found_and_fitted(london, fit):
         assert errors(points, face.points)[:109].mean() < 0.04
 
 
-def test_good_fits_from_another_lab_are_not_doubted(shared, fit):
-    doubts = [fit(PIL.Image.open(face.photo)).doubt for face in read_faces([shared / "faces" / "lisa"])]
+def test_a_smile_is_no_cause_for_doubt(shared, fit):
+    doubts = [fit(PIL.Image.open(photo)).doubt for photo in (shared / "faces" / "london_smiling").iterdir()]
     assert sum(doubt > 1 for doubt in doubts) <= len(doubts) / 4
+
+
+def test_the_eyes_and_mouth_are_placed_on_photos_from_another_lab(shared, fit):
+    for face in read_faces([shared / "faces" / "lisa"]):
+        points = fit(PIL.Image.open(face.photo)).points
+        assert errors(points[[0, 1, 87, 93]], face.points[[0, 1, 86, 92]]).mean() < 0.05
 
 
 def test_every_oval_is_marked_and_can_be_modelled_and_caricatured(cli, shared, like, tmp_path):

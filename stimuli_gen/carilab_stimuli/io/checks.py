@@ -72,11 +72,10 @@ def placement_fault(points: Points, size: tuple[int, int]) -> str:
 
 def _tightly_cropped(points: Points, outside: Vector, size: tuple[int, int]) -> bool:
     """Whether the photo is cut from the middle of this face. `outside` is how far off each point is."""
-    middle = (points.min(axis=0) + points.max(axis=0)) / 2
     distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
     nearest = distances.argsort()[: round(INNER_SHARE * len(points))]
     return bool(
-        (np.abs(middle / size - 0.5) < 0.25).all()
+        (np.abs(points.mean(axis=0) / size - 0.5) < 0.25).all()
         and (outside[nearest] <= 0).all()
         and outside.max() <= MAX_DISTANCE_OUTSIDE_CROP * radius(points[outside <= 0])
     )
