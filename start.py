@@ -4,48 +4,245 @@ python start.py demo    or any other carilab command
 python start.py test    with any arguments for pytest
 """
 
+from __future__ import annotations
+
+import hashlib
+import json
 import os
+import shutil
+import signal
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
-PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+STAMP = ENVIRONMENT / "carilab.json"
+
+PSYCHOPY_PYTHONS = {"win-amd64": ["3.11"], "macosx": ["3.11", "3.12"], "linux-x86_64": ["3.11", "3.12"]}
+"""Where PsychoPy and all that it needs come ready-built. The markers in pyproject.toml say the same."""
+WINDOW_PACKAGES = ("psychopy-lib", "psychtoolbox", "pyglet")
+
+DESCRIBE = """
+import importlib.util, json, sys, sysconfig
+print(json.dumps([
+    sys._base_executable,
+    "%d.%d" % sys.version_info[:2],
+    "macosx" if sys.platform == "darwin" else sysconfig.get_platform(),
+    bool(importlib.util.find_spec("ensurepip")),
+]))
+"""
 
 
-def install(extras):
-    """Install once, and again when the requirements have changed."""
-    requirements, stamp = (ROOT / "pyproject.toml").read_bytes(), ENVIRONMENT / f"installed{extras}"
-    if stamp.exists() and stamp.read_bytes() == requirements:
-        return
-    print(f"Installing carilab in {ENVIRONMENT}. This takes a few minutes, once.", flush=True)
-    for command in (
-        [sys.executable, "-m", "venv", str(ENVIRONMENT)],
-        [
-            str(PROGRAMS / "python"),
-            "-m",
-            "pip",
-            "install",
-            "-q",
-            "--disable-pip-version-check",
-            "-e",
-            f".{extras}",
-        ],
-    ):
-        if subprocess.call(command, cwd=ROOT):
-            sys.exit("The installation failed; the cause is above. Mend it, and run this again.")
-    stamp.write_bytes(requirements)
+class Python(NamedTuple):
+    program: str
+    """Outside any virtual environment."""
+    version: str
+    platform: str
+    makes_environments: bool
+    """Debian's and Ubuntu's do so only with the package python3-venv."""
+
+    @property
+    def kind(self) -> str:
+        """Pythons of one kind take the same packages."""
+        return f"{self.version} ({self.platform})"
+
+    @property
+    def suits_psychopy(self) -> bool:
+        return self.version in PSYCHOPY_PYTHONS.get(self.platform, ())
 
 
-def main(arguments):
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def program_in(environment: Path, name: str) -> str:
+    return str(environment / "Scripts" / f"{name}.exe" if os.name == "nt" else environment / "bin" / name)
+
+
+def describe(*command: str, quiet: bool = True) -> Python | None:
+    """The Python that `command` starts, if it starts one."""
+    try:
+        answer = subprocess.check_output(
+            [*command, "-I", "-c", DESCRIBE],
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL if quiet else None,
+        )
+        return Python(*json.loads(answer))
+    except (OSError, subprocess.CalledProcessError, ValueError):
+        return None
+
+
+def make_environment(python: Python, environment: Path) -> bool:
+    return subprocess.call([python.program, "-m", "venv", str(environment)], stdout=sys.stderr) == 0
+
+
+def pip_install(environment: Path, *words: str) -> bool:
+    """Only ready-built packages are taken, even if older, since few computers have a compiler."""
+    pip = [program_in(environment, "python"), "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+    return subprocess.call([*pip, "--only-binary", ":all:", *words], cwd=ROOT, stdout=sys.stderr) == 0
+
+
+def find_python() -> Python | None:
+    """One on this computer that suits PsychoPy."""
+    commands = [["py", "-3.11"]] if os.name == "nt" else []
+    commands += [[name] for name in ("python3.11", "python3.12", "python3", "python")]
+    for name, *options in commands:
+        program = shutil.which(name)
+        python = describe(program, *options) if program else None
+        if python and python.suits_psychopy and python.makes_environments:
+            return python
+    return None
+
+
+def get_python(own: Python) -> Python | None:
+    """Have uv download one, into uv's own folder. If uv is missing, it is installed for the moment."""
+    say("PsychoPy needs another Python than this one. Getting Python 3.11 through uv.")
+    # Windows on ARM runs the x86-64 Python too, and PsychoPy has packages only for that.
+    wanted = "cpython-3.11-windows-x86_64-none" if os.name == "nt" else "cpython-3.11"
+    with tempfile.TemporaryDirectory() as name:
+        uv, scratch = shutil.which("uv"), Path(name)
+        if not uv and make_environment(own, scratch) and pip_install(scratch, "uv"):
+            uv = program_in(scratch, "uv")
+        if not uv:
+            return None
+        options = ["--no-project", "--directory", name, "--python-preference", "only-managed"]
+        python = describe(uv, "run", *options, "--python", wanted, "python", quiet=False)
+    return python if python and python.suits_psychopy else None
+
+
+def choose_python(own: Python, present: Python | None, may_download: bool) -> Python:
+    """The Python that runs this if it suits PsychoPy, else another that does, else this one after all."""
+    if own.suits_psychopy and own.makes_environments:
+        return own
+    if present and present.suits_psychopy:
+        return present
+    if own.platform not in PSYCHOPY_PYTHONS and os.name != "nt":
+        return own
+    return find_python() or (get_python(own) if may_download else None) or own
+
+
+@contextmanager
+def new_environment(python: Python) -> Iterator[None]:
+    """The old one is put back if the block fails, as it does without the internet."""
+    if ENVIRONMENT.exists() and any(ENVIRONMENT.iterdir()) and not (ENVIRONMENT / "pyvenv.cfg").exists():
+        sys.exit(f"Error: {ENVIRONMENT} is not a Python environment. Move it away, and run this again.")
+    aside = ENVIRONMENT.with_name(".venv-old")
+    shutil.rmtree(aside, ignore_errors=True)
+    if ENVIRONMENT.exists():
+        ENVIRONMENT.rename(aside)
+    try:
+        if not make_environment(python, ENVIRONMENT):
+            sys.exit(f"Error: {python.program} cannot make {ENVIRONMENT}. The cause is above.")
+        yield
+    except BaseException:
+        shutil.rmtree(ENVIRONMENT, ignore_errors=True)
+        if aside.exists():
+            aside.rename(ENVIRONMENT)
+        raise
+    shutil.rmtree(aside, ignore_errors=True)
+
+
+def install_packages(python: Python, for_tests: bool) -> bool:
+    """Return whether PsychoPy is among them. An old system may lack a package that PsychoPy alone needs."""
+    import tomllib
+
+    say(f"Installing carilab in {ENVIRONMENT}, with Python {python.version}. This takes a few minutes, once.")
+    if pip_install(ENVIRONMENT, "-e", ".[test]" if for_tests else "."):
+        return python.suits_psychopy
+    if python.suits_psychopy:
+        say("Trying again without PsychoPy.")
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+        others = [line for line in project["dependencies"] if not line.startswith(WINDOW_PACKAGES)]
+        if for_tests:
+            others += project["optional-dependencies"]["test"]
+        if pip_install(ENVIRONMENT, *others) and pip_install(ENVIRONMENT, "--no-deps", "-e", "."):
+            return False
+    sys.exit(
+        "Error: the installation failed, and the cause is above. It needs the internet and 2 GB of disk. "
+        "If a package has no version for this Python, install the 64-bit Python 3.11. Then run this again."
+    )
+
+
+def without_psychopy(python: Python) -> str:
+    if python.suits_psychopy:
+        cause = "PsychoPy could not be installed. To try again: python start.py check"
+    elif python.platform in PSYCHOPY_PYTHONS or os.name == "nt":
+        cause = (
+            f"PsychoPy does not run on Python {python.kind}, and no other could be found or downloaded. "
+            "To have it, install Python 3.11 or go online, and then: python start.py check"
+        )
+    else:
+        cause = f"PsychoPy does not run on this kind of computer ({python.platform})."
+    return f"Note: sessions will use the browser (run --browser). Everything else works as usual.\n{cause}"
+
+
+def read_stamp() -> dict[str, object]:
+    try:
+        return json.loads(STAMP.read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return {}
+
+
+def set_up(command: str) -> None:
+    """Install once, and again if the Python, the requirements or this folder's place have changed."""
+    own, present = describe(sys.executable), describe(program_in(ENVIRONMENT, "python"))
+    if own is None:
+        sys.exit(f"Error: {sys.executable} cannot be started again. Install Python 3.11, and use that.")
+    stamp = read_stamp()
+    # A download that failed is not waited for at every command, only when the user asks for a check.
+    tries_again = command == "check" and not stamp.get("psychopy")
+    python = choose_python(own, present, may_download=tries_again or stamp.get("started by") != own.kind)
+    wanted = {
+        "python": python.kind,
+        # The programs of an environment hold its path.
+        "folder": str(ROOT),
+        "requirements": hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest(),
+        "tests": command == "test" or bool(stamp.get("tests")),
+    }
+    has_psychopy = stamp.get("psychopy")
+    if not present or present.kind != python.kind or stamp.get("folder", str(ROOT)) != str(ROOT):
+        if ENVIRONMENT.exists():
+            say(f"{ENVIRONMENT} was made with another Python or in another place, so it is made again.")
+        with new_environment(python):
+            has_psychopy = install_packages(python, bool(wanted["tests"]))
+    elif any(stamp.get(key) != wanted[key] for key in wanted) or (tries_again and python.suits_psychopy):
+        has_psychopy = install_packages(python, bool(wanted["tests"]))
+    now = {**wanted, "started by": own.kind, "psychopy": has_psychopy}
+    if now != stamp:
+        STAMP.write_text(json.dumps(now, indent=2), encoding="utf-8")
+    if not has_psychopy and (now != stamp or command in ("", "check")):
+        say(without_psychopy(python))
+
+
+def hand_over(command: list[str]) -> int:
+    """Ctrl-C is for the command, which may have something to finish."""
+    if os.name != "nt":
+        os.execv(command[0], command)
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call(command)
+
+
+def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("carilab needs Python 3.11 or later. To run participants, use 3.11.")
+        sys.exit(f"Error: carilab needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+    try:
+        set_up(arguments[0] if arguments else "")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.filename or ENVIRONMENT}: {error.strerror}. End any carilab that is running, and "
+            "check that you may write there and that the disk has room. Then run this again."
+        )
+    except KeyboardInterrupt:
+        sys.exit("The installation was stopped. The same command takes it up again.")
     if arguments[:1] == ["test"]:
-        install("[test]")
-        return subprocess.call([str(PROGRAMS / "python"), "-m", "pytest", *arguments[1:]], cwd=ROOT)
-    install("")
-    return subprocess.call([str(PROGRAMS / "carilab"), *arguments])
+        os.chdir(ROOT)
+        return hand_over([program_in(ENVIRONMENT, "python"), "-m", "pytest", *arguments[1:]])
+    return hand_over([program_in(ENVIRONMENT, "carilab"), *(arguments or ["--help"])])
 
 
 if __name__ == "__main__":
