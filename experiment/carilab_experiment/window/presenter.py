@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import pairwise
 from math import inf
-from statistics import quantiles
 from typing import TYPE_CHECKING
 
 from carilab_experiment.materials import Materials
@@ -16,14 +14,13 @@ from carilab_experiment.window.controls import Control, Options, State
 from carilab_experiment.window.input import Press
 from carilab_experiment.window.layout import lay_out
 from carilab_experiment.window.painter import EMPTY, FACE, MASK, Frames, Painter
+from carilab_experiment.window.refresh import STEADYING, Refresh
 from carilab_experiment.window.triggers import Port, open_port
 from carilab_experiment.window.typeset import Typesetter
 from carilab_protocols.timeline import Screen, key_name
 
 if TYPE_CHECKING:
     from carilab_experiment.window.psychopy_window import Window
-
-FASTEST_SCREEN_HZ = 550
 
 logger = logging.getLogger("carilab.session")
 
@@ -35,8 +32,14 @@ class Presenter:
         self._materials, self._window, self._port = materials, window, port
         layout, angle_deg = lay_out(materials, window.size, window.screen_width_px)
         self._painter = Painter(materials, layout, typesetter)
-        self._frame_s = _measure_frame_s(window, warn=any(one.is_timed for one in materials.sample_screens))
-        self.apparatus = Apparatus("{}x{}".format(*window.size), round(1 / self._frame_s, 2), angle_deg)
+        self._refresh = Refresh.measure(window)
+        if not self._refresh.is_steady and any(one.is_timed for one in materials.sample_screens):
+            logger.warning(
+                "Warning: the screen does not refresh steadily, so timing will be poor. %s Leave out "
+                "--windowed. `carilab check` measures it.",
+                STEADYING,
+            )
+        self.apparatus = Apparatus("{}x{}".format(*window.size), round(self._refresh.hz, 2), angle_deg)
         self._cleared = window.flip(None)
         self._pulse_ends = inf
         self._dropped = 0
@@ -64,13 +67,13 @@ class Presenter:
         onset = self._flip(*onsets[0])
         for stage, following in zip(screen.before, onsets[1:], strict=True):
             logger.debug("showing %s", stage.kind)
-            self._wait(self._last_moment(onset, stage.ms))
+            self._wait(self._refresh.last_moment(onset, stage.ms))
             previous, onset = onset, self._flip(*following)
             self._count_late_frames(previous, onset, stage.ms)
         if screen.answer == "none" or not screen.before:
             logger.debug("showing %s", screen.kind)
         if screen.answer == "none":
-            self._wait(self._last_moment(onset, screen.timeout_ms or 0))
+            self._wait(self._refresh.last_moment(onset, screen.timeout_ms or 0))
             self._cleared = window.flip(None)
             self._count_late_frames(onset, self._cleared, screen.timeout_ms or 0)
             answer = Answer()
@@ -93,7 +96,7 @@ class Presenter:
         ]:
             if ms:
                 # Drawing a frame takes longer than a refresh, so typing shows only once the picture is gone.
-                if answer := self._take(control, onset, self._last_moment(since, ms)):
+                if answer := self._take(control, onset, self._refresh.last_moment(since, ms)):
                     return answer
                 previous, since, showing = since, self._window.flip(following, keep_presses=True), following
                 logger.debug("showing %s", showing)
@@ -122,7 +125,7 @@ class Presenter:
             if answer := control.take(press):
                 if isinstance(control, Options):
                     # If the computer stalled, the press was noticed late, by up to this many frames.
-                    self._dropped += int(press.unwatched_s / self._frame_s)
+                    self._dropped += int(press.unwatched_s / self._refresh.frame_s)
                 return replace(answer, rt_s=press.time - onset)
             if until_changed and control.state != state:
                 break
@@ -151,26 +154,8 @@ class Presenter:
         while self._next_press(until):
             pass
 
-    def _frames(self, ms: int) -> int:
-        return max(round(ms / 1000 / self._frame_s), 1)
-
-    def _last_moment(self, onset: float, ms: int) -> float:
-        """When to ask for the flip that ends a stage: early in the last of its frames."""
-        return onset + (self._frames(ms) - 0.75) * self._frame_s
-
     def _count_late_frames(self, onset: float, offset: float, ms: int) -> None:
-        self._dropped += max(round((offset - onset) / self._frame_s) - self._frames(ms), 0)
-
-
-def _measure_frame_s(window: "Window", warn: bool) -> float:
-    flips = [window.flip(None) for _ in range(50)][10:]
-    low, frame_s, high = quantiles(later - earlier for earlier, later in pairwise(flips))
-    if warn and (high - low > frame_s / 10 or frame_s < 1 / FASTEST_SCREEN_HZ):
-        logger.warning(
-            "Warning: the screen does not refresh steadily, so timing will be poor. Switch vertical sync on "
-            "and variable refresh (G-Sync, FreeSync) off, close other programs, and leave out --windowed."
-        )
-    return frame_s
+        self._dropped += self._refresh.late_frames(onset, offset, ms)
 
 
 def texts_of(materials: Materials) -> list[str]:

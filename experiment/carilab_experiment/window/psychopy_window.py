@@ -4,11 +4,13 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from PIL import Image
 
 from carilab_experiment.session.display import Stopped
+from carilab_experiment.window import systems
 from carilab_experiment.window.input import Listener, Press
 from carilab_protocols.errors import CarilabError
 
@@ -30,14 +32,23 @@ class Window:
         self._showing: str | None = None
         self._pointer: bool | None = None
         self._uncovered, self._flipped = False, time.perf_counter()
-        self._listener = Listener(self._place, self._x11_code, text_comes_first=sys.platform == "darwin")
+        self._until_shown = systems.adapt(window)
+        self._listener = Listener(
+            self._place, partial(systems.x11_code, self._handle), text_comes_first=sys.platform == "darwin"
+        )
         self._handle.push_handlers(self._listener, on_expose=self._on_expose)
-        if sys.platform == "linux":
-            from pyglet.window.xlib import XkbSetDetectableAutoRepeat
 
-            # pyglet tells a held key from a fresh press only where this is set, and sets it on its
-            # first connection to X alone. PsychoPy opens a second.
-            XkbSetDetectableAutoRepeat(self._handle.display._display, 1, None)
+    @property
+    def screens(self) -> int:
+        """How many the computer has."""
+        return len(self._handle.display.get_screens())
+
+    @property
+    def graphics(self) -> str:
+        """What draws the frames, by OpenGL's name for it."""
+        from pyglet.gl import gl_info
+
+        return gl_info.get_renderer()
 
     def load(self, name: str, image: Image.Image) -> None:
         """Put a frame of the window's size on the graphics card, in place of the last one of that name."""
@@ -62,6 +73,7 @@ class Window:
         if name is not None:
             self._stimuli[name].draw()
         self._window.flip()
+        self._until_shown()
         self._showing, self._flipped = name, time.perf_counter()
         self._listener.watch(self._handle.dispatch_events)
         if not keep_presses:
@@ -84,14 +96,6 @@ class Window:
             listener.watch(self._handle.dispatch_events)
         return listener.presses.popleft()
 
-    def _x11_code(self, symbol: int) -> int | None:
-        if sys.platform != "linux":
-            return None
-        from pyglet.libs.x11 import xlib
-
-        # For a key that it has no name for, pyglet passes the code itself, shifted.
-        return symbol >> 32 or xlib.XKeysymToKeycode(self._handle.display._display, symbol)
-
     def _place(self, x: float, y: float) -> tuple[float, float]:
         return x * self._density, self.size[1] - y * self._density
 
@@ -110,8 +114,8 @@ def open_window(screen: int, windowed: bool, grey: int) -> Iterator[Window]:
     except Exception as error:
         raise CarilabError(
             f"No window could be opened ({type(error).__name__}: {error}). A session needs a display with "
-            "OpenGL, so run it at the computer's own screen. Debian and Ubuntu need the packages "
-            "libgl1, libgl1-mesa-dri, libglu1-mesa and libfontconfig1."
+            f"OpenGL, so run it at the computer's own screen. {systems.window_advice()} "
+            "Or run sessions in the browser, with: run --browser"
         ) from error
     from pyglet.gl import GLException
 
@@ -127,6 +131,7 @@ def open_window(screen: int, windowed: bool, grey: int) -> Iterator[Window]:
 
 
 def _psychopy_window(screen: int, windowed: bool, grey: int) -> Any:
+    systems.ask_for_real_pixels()
     import pyglet
 
     # This comes first because it fails at once without a display, and PsychoPy takes seconds to load.
