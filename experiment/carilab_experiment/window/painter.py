@@ -179,7 +179,7 @@ class Painter:
         size = min((self._type.fit(label, units(2.6), width, height)[1] for label in labels), default=0)
         for index, label in enumerate(labels):
             box = Box.around(span.left + index * step, span.bottom + height / 2, width, height)
-            self._write_at_size(image, label, box, size, self._ink)
+            self._type.write(image, label, box, size, self._ink)
 
     def _cross(self, image: Image.Image) -> None:
         layout = self._layout
@@ -238,17 +238,7 @@ class Painter:
         return image
 
     def _write(self, image: Image.Image, text: str, box: Box, units: float, colour: Colour) -> int:
-        return self._write_at_size(image, text, box, self._layout.units(units), colour)
-
-    def _write_at_size(self, image: Image.Image, text: str, box: Box, size: int, colour: Colour) -> int:
-        """Centre `text` in `box`, in smaller type if need be, and return its height."""
-        lines, size = self._type.fit(text, size, box.width, box.height)
-        x, y = box.centre
-        for index, line in enumerate(lines):
-            ink = self._type.ink(line, size)
-            middle = y + (index - (len(lines) - 1) / 2) * size * LINE_SPACING
-            image.paste(colour, (round(x - ink.width / 2), round(middle - size)), ink)
-        return round(len(lines) * size * LINE_SPACING)
+        return self._type.write(image, text, box, self._layout.units(units), colour)
 
     def _paste(self, image: Image.Image, pictures: Sequence[Picture], *, numbered: bool) -> None:
         for picture, box in zip(

@@ -17,6 +17,7 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.font_manager import FontProperties, findfont, findSystemFonts, fontManager, get_font
 from PIL import Image
 
+from carilab_experiment.window.layout import Box
 from carilab_protocols.errors import CarilabError, suggest
 
 DEFAULT_FONT = "DejaVu Sans"
@@ -84,6 +85,16 @@ class Typesetter:
         while len(lines := self.wrap(text, size, width)) * size * LINE_SPACING > height and size > 6:
             size -= max(size // 12, 1)
         return lines, size
+
+    def write(self, image: Image.Image, text: str, box: Box, size: int, colour: tuple[int, int, int]) -> int:
+        """Centre `text` in `box`, in smaller type if need be, and return its height."""
+        lines, size = self.fit(text, size, box.width, box.height)
+        x, y = box.centre
+        for index, line in enumerate(lines):
+            ink = self.ink(line, size)
+            middle = y + (index - (len(lines) - 1) / 2) * size * LINE_SPACING
+            image.paste(colour, (round(x - ink.width / 2), round(middle - size)), ink)
+        return round(len(lines) * size * LINE_SPACING)
 
     def _ink(self, line: Line, size: int) -> Image.Image:
         """The line as a mask, twice `size` high, with `size` / 2 to spare on either side."""

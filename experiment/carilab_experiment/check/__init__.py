@@ -1,0 +1,1 @@
+"""Trying a computer before the first participant: its screen, keys and timing."""
