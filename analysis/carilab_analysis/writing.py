@@ -34,7 +34,8 @@ def results_folder(out: Path, inputs: Iterable[Path], outdated: Iterable[str] = 
         raise CarilabError(
             f"{out} lies in {study.data()}, which is for collected answers. Choose another --out."
         )
-    with staged(out) as draft:
+    stale: set[Path] = set()
+    with staged(out, outdated=lambda: stale) as draft:
         yield draft
         read, written = set(map(_identity, inputs)), set()
         for new in draft.rglob("*"):
@@ -48,9 +49,8 @@ def results_folder(out: Path, inputs: Iterable[Path], outdated: Iterable[str] = 
                     f"{old} was not written by this command, and would be replaced. "
                     "Move it, or choose another --out."
                 )
-    for old in [path for pattern in outdated for path in out.glob(pattern) if path not in written]:
-        if old.is_file() and _identity(old) not in read and _is_result(old):
-            old.unlink()
+        left = {path for pattern in outdated for path in out.glob(pattern)} - written
+        stale.update(old for old in left if old.is_file() and _identity(old) not in read and _is_result(old))
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -1,7 +1,9 @@
 """Putting answers on the disk, so that they outlast a kill, a power cut and a full disk."""
 
+import errno
 import os
 import secrets
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +14,7 @@ from carilab_protocols.errors import CarilabError
 from carilab_protocols.files.ids import log_stem
 from carilab_protocols.files.log import log_text, row_text
 from carilab_protocols.files.problems import BACKUP_SUFFIX
+from carilab_protocols.files.writing import move_into_place
 from carilab_protocols.record import Record
 
 RESERVE_BYTES = 65_536
@@ -61,8 +64,14 @@ def _in_words(record: Record) -> str:
 def log_writer(folder: Path, path: Path | None, records: list[Record]) -> Iterator[LogWriter]:
     """A full disk, or a log that is read-only or open in Excel, fails here and not at the first answer."""
     if path:
-        replace_log(path, log_text(records).encode())
-        path.open("r+b").close()
+        try:
+            path.open("r+b").close()
+            replace_log(path, log_text(records).encode())
+        except OSError as error:
+            raise CarilabError(
+                f"{path}: cannot be written ({error.strerror}). Close any program that has it open, such as "
+                "Excel, and check that it is not read-only and that the disk has room."
+            ) from error
     with tempfile.TemporaryFile(dir=folder, prefix=".") as reserve:
         try:
             # Random bytes, since a compressing disk would keep no room for zeros.
@@ -83,6 +92,20 @@ def replace_log(path: Path, wanted: bytes) -> None:
         _write_durably(path, wanted)
 
 
+def flush_to_drive(descriptor: int) -> None:
+    """Return once a power cut would leave the file as it is now."""
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There, fsync stops at the drive's own cache. Network drives do not know the fuller request.
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL):
+                raise
+
+
 def _append_durably(path: Path, row: bytes) -> None:
     """Add `row` whole or not at all."""
     with path.open("r+b", buffering=0) as file:
@@ -90,7 +113,7 @@ def _append_durably(path: Path, row: bytes) -> None:
         try:
             while row:
                 row = row[file.write(row) :]
-            os.fsync(file.fileno())
+            flush_to_drive(file.fileno())
         except OSError:
             file.truncate(size)
             raise
@@ -103,14 +126,14 @@ def _write_durably(path: Path, content: bytes) -> None:
         with draft.open("wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+            flush_to_drive(file.fileno())
+        move_into_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)
     # The folder's entry too, where the system lets a folder be synchronised.
     with suppress(OSError):
         descriptor = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush_to_drive(descriptor)
         finally:
             os.close(descriptor)

@@ -1,13 +1,31 @@
 """Writing so that an interruption leaves the earlier result whole."""
 
 import shutil
+import sys
+import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.files.reading import sha256_of
+
+HELD_PAUSES_S = (0.02, 0.05, 0.1, 0.2, 0.4) if sys.platform == "win32" else ()
+"""On Windows a virus scanner or OneDrive holds each new file for a moment, and a held file cannot move."""
+
+
+def move_into_place(draft: Path, path: Path) -> None:
+    """Rename `draft` to `path`, in place of any file there. An error names `path`, which the user knows."""
+    for pause in (*HELD_PAUSES_S, None):
+        try:
+            draft.replace(path)
+        except OSError as error:
+            if pause is None or not isinstance(error, PermissionError):
+                raise OSError(error.errno, error.strerror, str(path)) from error
+            time.sleep(pause)
+        else:
+            return
 
 
 def _hidden_sibling(path: Path) -> Path:
@@ -21,7 +39,7 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = _hidden_sibling(path)
     try:
         yield draft
-        draft.replace(path)
+        move_into_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -33,11 +51,16 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 @contextmanager
-def staged(folder: Path, replaces: Callable[[Path], bool] = lambda _: True) -> Iterator[Path]:
+def staged(
+    folder: Path,
+    replaces: Callable[[Path], bool] = lambda _: True,
+    outdated: Callable[[], Iterable[Path]] = tuple,
+) -> Iterator[Path]:
     """Yield a draft folder whose files move into `folder` only once the block has succeeded.
 
     Files of `folder` that the draft lacks stay, since they may be the user's own. `replaces` says
-    whether a file, given relative to `folder`, may be replaced by one that differs.
+    whether a file, given relative to `folder`, may be replaced by one that differs. `outdated` gives
+    the files that would mislead beside the new ones: they go in the same step, or nothing changes.
     """
     folder = folder.resolve()
     if folder.exists() and not folder.is_dir():
@@ -47,37 +70,44 @@ def staged(folder: Path, replaces: Callable[[Path], bool] = lambda _: True) -> I
     try:
         yield draft
         if not folder.exists():
-            draft.rename(folder)
+            move_into_place(draft, folder)
             return
         files = [path.relative_to(draft) for path in sorted(draft.rglob("*")) if path.is_file()]
         guarded = [file for file in files if not replaces(file) and (folder / file).exists()]
         if lost := [file for file in guarded if sha256_of(folder / file) != sha256_of(draft / file)]:
             others = f" and {len(lost) - 1} more" if lost[1:] else ""
             raise CarilabError(f"{folder / lost[0]}{others} would be replaced. Choose another folder.")
+        removed = [path.parent.resolve() / path.name for path in outdated()]
         # Deepest first, so that an index at the top arrives after the files that it lists.
-        _move_all_or_none(sorted(files, key=lambda path: -len(path.parts)), draft, folder)
+        _move_all_or_none(sorted(files, key=lambda path: -len(path.parts)), draft, folder, removed)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _move_all_or_none(files: Sequence[Path], draft: Path, folder: Path) -> None:
+def _move_all_or_none(files: Sequence[Path], draft: Path, folder: Path, removed: Sequence[Path]) -> None:
     """A file that another program holds open cannot be replaced, and must not stay among newer ones."""
-    earlier, begun, target = _hidden_sibling(draft / "earlier"), [], folder
+    earlier, target = _hidden_sibling(draft / "earlier"), folder
     earlier.mkdir()
+    set_aside, begun = {path: earlier / f"removed{number}" for number, path in enumerate(removed)}, []
     try:
+        for target, copy in set_aside.items():
+            move_into_place(target, copy)
         for number, file in enumerate(files):
             target, copy = folder / file, earlier / str(number)
             if target.exists():
                 shutil.copy2(target, copy)
             begun.append((draft / file, target, copy))
             target.parent.mkdir(parents=True, exist_ok=True)
-            (draft / file).replace(target)
+            move_into_place(draft / file, target)
     except BaseException as error:
         for _, moved, copy in (paths for paths in begun if not paths[0].exists()):
             if copy.exists():
-                copy.replace(moved)
+                move_into_place(copy, moved)
             else:
                 moved.unlink()
+        for path, copy in set_aside.items():
+            if copy.exists():
+                move_into_place(copy, path)
         if isinstance(error, OSError):
             raise CarilabError(
                 f"{target}: cannot be replaced ({error.strerror}), so nothing was changed. Close any "
