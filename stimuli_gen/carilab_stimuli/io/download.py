@@ -3,9 +3,10 @@
 import csv
 import hashlib
 import io
+import ssl
 import zipfile
 from dataclasses import dataclass
-from http.client import HTTPException
+from http.client import HTTPException, HTTPResponse
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urljoin
 from urllib.request import urlopen
@@ -20,6 +21,8 @@ CREDIT_FILE = "CREDIT.txt"
 TABLE_FILE = "faces.csv"
 TIMEOUT_SECONDS = 30
 MAX_ARCHIVE_MEGABYTES = 200
+SYSTEM_CERTIFICATES = Path("/etc/ssl/cert.pem")
+"""Those of macOS. The Python from python.org does not look there, and brings none of its own."""
 _BLOCK = 1 << 16
 _SUFFIXES = (".jpg", ".tem")
 
@@ -81,7 +84,7 @@ def fetch_table(faces: FaceSet, folder: Path, information: Path | None = None) -
         if information:
             text = read_text(information, 1)
         else:
-            with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
+            with _open(url) as response:
                 text = response.read(1 << 20).decode("utf-8-sig")
         people = {plain_id(row["face_id"]): row for row in csv.DictReader(text.splitlines())}
         rows = [
@@ -107,9 +110,16 @@ def _by_hand(faces: FaceSet) -> str:
     )
 
 
+def _open(url: str) -> HTTPResponse:
+    context = ssl.create_default_context()
+    if SYSTEM_CERTIFICATES.is_file():
+        context.load_verify_locations(SYSTEM_CERTIFICATES)
+    return urlopen(url, timeout=TIMEOUT_SECONDS, context=context)
+
+
 def _download(faces: FaceSet) -> bytes:
     try:
-        with urlopen(faces.url, timeout=TIMEOUT_SECONDS) as response:
+        with _open(faces.url) as response:
             blocks = with_progress(range(faces.size // _BLOCK + 1), f"Downloading {faces.archive}")
             return b"".join(response.read(_BLOCK) for _ in blocks)
     except (OSError, HTTPException) as error:
