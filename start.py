@@ -87,6 +87,20 @@ def pip_install(environment: Path, *words: str) -> bool:
     return subprocess.call([*pip, "--only-binary", ":all:", *words], cwd=ROOT, stdout=sys.stderr) == 0
 
 
+def install_checkout(*words: str) -> bool:
+    """Install carilab so that it runs from this folder, and follows a `git pull`."""
+    if not pip_install(ENVIRONMENT, *words):
+        return False
+    # Python reads this list of folders in the system's encoding, but it is written as UTF-8, so on Windows
+    # nothing under C:/Users/Zoë would be found. Relative paths have no such letters.
+    packages = "Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"
+    for listing in ENVIRONMENT.glob(f"{packages}/*carilab.pth"):
+        folders = [listing.parent / line for line in listing.read_text(encoding="utf-8").splitlines()]
+        relative = (os.path.relpath(folder.resolve(), listing.parent.resolve()) for folder in folders)
+        listing.write_text("\n".join(relative), encoding="utf-8")
+    return True
+
+
 def find_python() -> Python | None:
     """One on this computer that suits PsychoPy."""
     commands = [["py", "-3.11"]] if os.name == "nt" else []
@@ -152,7 +166,7 @@ def install_packages(python: Python, for_tests: bool) -> bool:
     import tomllib
 
     say(f"Installing carilab in {ENVIRONMENT}, with Python {python.version}. This takes a few minutes, once.")
-    if pip_install(ENVIRONMENT, "-e", ".[test]" if for_tests else "."):
+    if install_checkout("-e", ".[test]" if for_tests else "."):
         return python.suits_psychopy
     if python.suits_psychopy:
         say("Trying again without PsychoPy.")
@@ -160,7 +174,7 @@ def install_packages(python: Python, for_tests: bool) -> bool:
         others = [line for line in project["dependencies"] if not line.startswith(WINDOW_PACKAGES)]
         if for_tests:
             others += project["optional-dependencies"]["test"]
-        if pip_install(ENVIRONMENT, *others) and pip_install(ENVIRONMENT, "--no-deps", "-e", "."):
+        if pip_install(ENVIRONMENT, *others) and install_checkout("--no-deps", "-e", "."):
             return False
     sys.exit(
         "Error: the installation failed, and the cause is above. It needs the internet and 2 GB of disk. "
