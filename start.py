@@ -210,7 +210,8 @@ def set_up(command: str) -> None:
     stamp = read_stamp()
     # A download that failed is not waited for at every command, only when the user asks for a check.
     tries_again = command == "check" and not stamp.get("psychopy")
-    python = choose_python(own, present, may_download=tries_again or stamp.get("started by") != own.kind)
+    may_download = tries_again or not present or stamp.get("started by") != own.kind
+    python = choose_python(own, present, may_download)
     wanted = {
         "python": python.kind,
         # The programs of an environment hold its path.

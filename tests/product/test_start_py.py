@@ -119,6 +119,13 @@ def test_a_suitable_python_that_comes_later_replaces_the_environment(computer, s
     assert [path.name for path in computer.folder.glob(".venv*")] == [".venv"]
 
 
+def test_a_downloaded_python_that_has_gone_is_downloaded_again(computer):
+    computer.start("3.13")
+    (computer.folder / ".venv" / "pyvenv.cfg").write_text("")
+    computer.start("3.13")
+    assert (computer.environment, computer.downloads) == ("3.11", 1)
+
+
 def test_a_moved_folder_and_changed_requirements_are_noticed(computer):
     computer.start("3.11", "test")
     computer.folder = computer.folder.rename(computer.folder.with_name("moved"))

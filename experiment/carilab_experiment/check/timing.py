@@ -30,7 +30,7 @@ def check_timing(prompter: Prompter, screens: Iterable[Screen]) -> Iterator[Find
         )
         yield from _duration_findings(refresh, screens)
     delay_ms = quantiles(delays_ms, n=20, method="inclusive")[-1]
-    text = f"The keys are looked at within {delay_ms:.1f} ms, 19 times in 20."
+    text = f"A key press is noticed within {delay_ms:.1f} ms, 19 times in 20."
     if delay_ms > SLOWEST_WATCH_MS:
         yield Finding("clock", "change", f"{text} Reaction times would be late by up to that much.", CALMING)
     else:
