@@ -10,9 +10,9 @@ import pytest
 from carilab_experiment.materials import read_materials
 from carilab_experiment.window.layout import lay_out
 
-# Prints what a flip calls, in order, and how the process treats the display's scale.
+# Notes what a flip calls, in order, and how the process treats the display's scale.
 TRACE = """
-import ctypes, json, sys
+import ctypes, json, pathlib, sys
 from carilab_experiment.window.psychopy_window import open_window
 
 calls = []
@@ -30,7 +30,7 @@ with open_window(1, sys.argv[1] == "windowed", 128) as window:
     window.flip(None)
     awareness = ctypes.c_int()
     ctypes.windll.shcore.GetProcessDpiAwareness(None, ctypes.byref(awareness))
-    print(json.dumps([calls, awareness.value]))
+    pathlib.Path(sys.argv[2]).write_text(json.dumps([calls, awareness.value]))
 """
 
 
@@ -69,10 +69,10 @@ def test_a_session_by_keys_keypad_and_clicks_outlasts_a_kill(make_study, desk, r
 
 
 @pytest.mark.parametrize(("mode", "expected"), [("windowed", ["swap", "wait"]), ("full screen", ["swap"])])
-def test_an_onset_is_stamped_after_the_swap_and_pixels_are_the_screens_own(mode, expected):
-    printed = subprocess.run([sys.executable, "-c", TRACE, mode], capture_output=True, text=True, timeout=120)
-    assert printed.returncode == 0, printed.stderr
-    assert json.loads(printed.stdout.splitlines()[-1]) == [expected, 2]
+def test_an_onset_is_stamped_after_the_swap_and_pixels_are_the_screens_own(mode, expected, tmp_path):
+    # Not through a pipe, which Wine's desktop would inherit and keep open.
+    subprocess.run([sys.executable, "-c", TRACE, mode, tmp_path / "trace"], check=True, timeout=120)
+    assert json.loads((tmp_path / "trace").read_text()) == [expected, 2]
 
 
 def test_the_check_hears_every_key_and_tells_the_arrows_from_the_keypad(desk_for):
