@@ -10,9 +10,11 @@ import pytest
 from carilab_experiment.materials import read_materials
 from carilab_experiment.window.layout import lay_out
 
-# Notes what a flip calls, in order, and how the process treats the display's scale.
+# Notes what a flip calls, in order, how the process treats the display's scale, and whether noise is drawn
+# pixel for pixel. That is read back from OpenGL, since Wine leaves pyglet's windows black on Xvfb.
 TRACE = """
 import ctypes, json, pathlib, sys
+from PIL import Image
 from carilab_experiment.window.psychopy_window import open_window
 
 calls = []
@@ -28,9 +30,12 @@ with open_window(1, sys.argv[1] == "windowed", 128) as window:
     window._handle.context.flip = noting("swap", window._handle.context.flip)
     calls.clear()
     window.flip(None)
+    window.load("noise", noise := Image.effect_noise(window.size, 60).convert("RGB"))
+    window._stimuli["noise"].draw()
+    is_exact = window._window._getFrame(buffer="back").tobytes() == noise.tobytes()
     awareness = ctypes.c_int()
     ctypes.windll.shcore.GetProcessDpiAwareness(None, ctypes.byref(awareness))
-    pathlib.Path(sys.argv[2]).write_text(json.dumps([calls, awareness.value]))
+    pathlib.Path(sys.argv[2]).write_text(json.dumps([calls, awareness.value, is_exact]))
 """
 
 
@@ -72,7 +77,7 @@ def test_a_session_by_keys_keypad_and_clicks_outlasts_a_kill(make_study, desk, r
 def test_an_onset_is_stamped_after_the_swap_and_pixels_are_the_screens_own(mode, expected, tmp_path):
     # Not through a pipe, which Wine's desktop would inherit and keep open.
     subprocess.run([sys.executable, "-c", TRACE, mode, tmp_path / "trace"], check=True, timeout=120)
-    assert json.loads((tmp_path / "trace").read_text()) == [expected, 2]
+    assert json.loads((tmp_path / "trace").read_text()) == [expected, 2, True]
 
 
 def test_the_check_hears_every_key_and_tells_the_arrows_from_the_keypad(desk_for):
