@@ -19,7 +19,8 @@ def run(*command, **options):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_runs_outside_the_checkout(source, tmp_path, require):
+def test_the_demo_runs_outside_the_checkout(source, tmp_path, require, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     pip = [sys.executable, "-m", "pip"]
     if source == "wheel":
         run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
