@@ -3,6 +3,21 @@
 The public names are listed in `__init__.pyi`, and each is loaded when it is first used.
 """
 
-import lazy_loader
+import importlib
+import re
+from pathlib import Path
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
+_MODULES = {name: module for module, name in re.findall(r"(?m)^from (\S+) import (\w+)", _STUB)}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'carilab' has no attribute '{name}'")
+    globals()[name] = found = getattr(importlib.import_module(_MODULES[name], __name__), name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

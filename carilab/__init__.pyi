@@ -7,6 +7,7 @@ from .caricatures import caricature as caricature
 from .caricatures import mirror as mirror
 from .caricatures import symmetrise as symmetrise
 from .caricatures import transform as transform
+from .computer import check_computer as check_computer
 from .demonstration import demo as demo
 from .errors import CarilabError as CarilabError
 from .explanation import explain as explain

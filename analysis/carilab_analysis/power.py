@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from carilab_analysis.assignment import study_parts
 from carilab_analysis.cleaning.parts import Part
 from carilab_analysis.display.figures import draw_power
+from carilab_analysis.statistics.clustered import wilson
 from carilab_analysis.tasks import TASKS
 from carilab_analysis.tasks.task import Effect, protocol_of
 from carilab_analysis.words import counted, listed
@@ -83,8 +85,6 @@ def power_table(
     part: Part, participants: Sequence[int], faces: Sequence[int], runs: int, seed: int
 ) -> pd.DataFrame:
     """A row for each effect, test and design. A design's draws depend on the seed and on it alone."""
-    from statsmodels.stats.proportion import proportion_confint
-
     protocol = protocol_of(part)
     _check_limits(participants, faces, runs, seed, len(protocol.trials(1)) / len(protocol.faces))
     assert part.study is not None
@@ -100,7 +100,7 @@ def power_table(
                 )
         for (effect, test), values in found.items():
             uncorrected, power = (np.array(values) < part.study.analysis.alpha).mean(axis=0)
-            low, high = proportion_confint(round(power * runs), runs, method="wilson")
+            low, high = wilson(power, runs, NormalDist().inv_cdf(0.975))
             names = effect.description, effect.question, effect.transform, test
             rows.append((*names, people, size, power, low, high, uncorrected, runs))
     columns = ["effect", "question", "transform", "test", "participants", "faces"]

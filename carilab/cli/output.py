@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 def command_line(*words: object) -> str:
     """A carilab command that the user can paste, even if this installation is not on their PATH."""
     script = Path(sys.argv[0]).absolute()
+    if os.name == "nt":
+        script = script.with_suffix(".exe")  # The launcher leaves it out.
     on_path = which("carilab")
     if script.stem != "carilab" or not script.exists() or (on_path and script.samefile(on_path)):
         program = "carilab"

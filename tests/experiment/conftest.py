@@ -146,7 +146,7 @@ def sit_down():
 
 
 class Desk:
-    """`carilab run` in a process of its own, with a keyboard, a mouse and a view of the screen."""
+    """A command with a window, in a process of its own, with a keyboard, a mouse and a view of the screen."""
 
     # The log names each screen as it comes. Ctrl-C is restored, since a background job ignores it.
     LAUNCH = (
@@ -160,7 +160,7 @@ class Desk:
         self.display, self.output, self._lines = display, "", queue.Queue()
         self._environment = os.environ | {"DISPLAY": display}
         self.process = subprocess.Popen(
-            [sys.executable, "-c", self.LAUNCH, "run", *map(str, words)],
+            [sys.executable, "-c", self.LAUNCH, *map(str, words)],
             env=self._environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -245,15 +245,29 @@ def screen(require):
 
 
 @pytest.fixture
-def desk(screen):
+def desk_type():
+    return Desk
+
+
+@pytest.fixture
+def desk_for(screen, desk_type):
+    """`desk_for(*words)` starts any command."""
     with ExitStack() as running:
 
-        def start(folder, *options, participant="p1", display=None):
-            started = Desk(display or screen(), [folder.root, "--participant", participant, *options])
+        def start(*words, display=None):
+            started = desk_type(display or screen(), words)
             running.callback(_stop, started.process)
             return started
 
         yield start
+
+
+@pytest.fixture
+def desk(desk_for):
+    def start(folder, *options, participant="p1", display=None):
+        return desk_for("run", folder.root, "--participant", participant, *options, display=display)
+
+    return start
 
 
 @pytest.fixture(scope="session")

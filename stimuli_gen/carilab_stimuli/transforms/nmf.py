@@ -7,7 +7,6 @@ import numpy as np
 from scipy.optimize import nnls
 from sklearn.decomposition import NMF, PCA
 from sklearn.exceptions import ConvergenceWarning
-from statsmodels.multivariate.factor_rotation import rotate_factors
 
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.manifest import NOTHING_DISTINCTIVE, THRESHOLD_LOWERED
@@ -16,6 +15,7 @@ from carilab_stimuli.arrays import Matrix, Points, Vector
 from carilab_stimuli.geometry.procrustes import align
 from carilab_stimuli.model.appearance import AppearanceModel
 from carilab_stimuli.transforms.displacement import Deviation, Displacement
+from carilab_stimuli.transforms.varimax import varimax
 
 ITERATIONS = 100
 DEFAULT_RANK = 100
@@ -102,10 +102,9 @@ def _separate_features(rows: Matrix, rank: int) -> tuple[Matrix, Matrix]:
     """
     pca = PCA((rank + 1) // 2, whiten=True, svd_solver="full")
     scores = pca.fit_transform(rows)
-    loadings, rotation = rotate_factors(
-        pca.components_.T * np.sqrt(pca.explained_variance_), "varimax", max_tries=100
-    )
+    loadings = pca.components_.T * np.sqrt(pca.explained_variance_)
+    rotation = varimax(loadings)
     signs = np.resize([1, -1], rank)
-    features = (loadings.repeat(2, axis=1)[:, :rank] * signs).T.clip(0)
+    features = ((loadings @ rotation).repeat(2, axis=1)[:, :rank] * signs).T.clip(0)
     mixtures = (scores @ rotation).repeat(2, axis=1)[:, :rank] * signs
     return np.ascontiguousarray(features), mixtures + np.abs(mixtures).max() + MARGIN
