@@ -20,3 +20,17 @@ def wanted_cm(study: Study) -> float | None:
 
 def degrees_of(height_cm: float | None, distance_cm: float | None) -> float | None:
     return round(degrees(2 * atan(height_cm / 2 / distance_cm)), 2) if height_cm and distance_cm else None
+
+
+def too_large(study: Study, room_cm: float) -> CarilabError:
+    session = study.session
+    if session.picture_height_deg:
+        return CarilabError(
+            f"Pictures of {session.picture_height_deg:g}° do not fit this screen, which has room for "
+            f"{degrees_of(room_cm, study.computer.viewing_distance_cm):.1f}°. Seat the participant closer "
+            "and change [computer] viewing_distance_cm, or use a larger screen."
+        )
+    return CarilabError(
+        f"Pictures of {session.picture_height_cm:g} cm do not fit this screen, which has room for "
+        f"{room_cm:.1f} cm. Use a larger screen."
+    )

@@ -12,6 +12,7 @@ from matplotlib.font_manager import findSystemFonts
 
 from carilab import CarilabError
 from carilab_experiment.materials import read_materials
+from carilab_experiment.picture_size import degrees_of
 from carilab_experiment.window.layout import lay_out
 from carilab_experiment.window.painter import Painter
 from carilab_experiment.window.typeset import Line, Typesetter
@@ -65,9 +66,22 @@ def test_a_visual_angle_is_the_same_on_different_screens(make_study):
     for width_px, width_cm in [(1280, 29), (2560, 60)]:
         computer = {"screen_width_cm": width_cm, "viewing_distance_cm": 57}
         materials = read_materials(make_study(faces=1, session={"picture_height_deg": 6}, computer=computer))
-        layout, angle_deg = lay_out(materials, (width_px, 900), width_px)
+        layout, height_cm = lay_out(materials, (width_px, 900), width_px)
         assert layout.picture_height * width_cm / width_px == pytest.approx(114 * tan(radians(3)), rel=0.005)
-        assert angle_deg == pytest.approx(6, abs=0.02)
+        assert degrees_of(height_cm, 57) == pytest.approx(6, abs=0.02)
+
+
+def test_a_height_in_centimetres_needs_only_the_screens_width(make_study):
+    def laid_out(height_cm, **computer):
+        folder = make_study(faces=1, session={"picture_height_cm": height_cm}, computer=computer)
+        return lay_out(read_materials(folder), (1280, 800), 1280)
+
+    layout, height_cm = laid_out(6, screen_width_cm=32)
+    assert (layout.picture_height, height_cm) == (240, 6)
+    with pytest.raises(CarilabError, match="16 cm do not fit"):
+        laid_out(16, screen_width_cm=32)
+    with pytest.raises(CarilabError, match="needs screen_width_cm"):
+        laid_out(6)
 
 
 @pytest.mark.parametrize(

@@ -163,4 +163,4 @@ def test_without_psychopy_run_says_why_and_the_rest_works(make_study):
         for words in (["run", root, "--participant", "p1"], ["simulate", root])
     )
     assert (refused.returncode, simulated.returncode) == (1, 0)
-    assert refused.stderr.startswith("Error: A session needs PsychoPy")
+    assert refused.stderr.startswith("Error: A session in a window needs PsychoPy")

@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 PACKAGES = [ROOT / folder for folder in SETTINGS["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]]
 CALLED = {
+    "bs4": "beautifulsoup4",
     "cv2": "opencv-python-headless",
     "PIL": "pillow",
     "psychopy": "psychopy-lib",

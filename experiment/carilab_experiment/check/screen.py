@@ -9,6 +9,7 @@ from PIL import ImageDraw
 from carilab_experiment.check.findings import Finding
 from carilab_experiment.check.prompts import INK, Prompter
 from carilab_experiment.materials import Materials
+from carilab_experiment.picture_size import degrees_of
 from carilab_experiment.window.layout import Box, lay_out
 from carilab_experiment.window.systems import has_real_pixels
 from carilab_protocols.errors import CarilabError
@@ -43,11 +44,11 @@ def check_screen(window: "Window", number: int) -> Iterator[Finding]:
 
 def check_pictures(window: "Window", materials: Materials) -> Finding:
     try:
-        layout, angle_deg = lay_out(materials, window.size, window.screen_width_px)
+        layout, height_cm = lay_out(materials, window.size, window.screen_width_px)
     except CarilabError as error:
         return Finding("pictures", "change", "The study's pictures cannot be given their size.", str(error))
     size = f"The pictures are shown at {layout.picture_width} × {layout.picture_height} pixels"
-    if angle_deg is None:
+    if (angle_deg := degrees_of(height_cm, materials.study.computer.viewing_distance_cm)) is None:
         return Finding(
             "pictures",
             "note",

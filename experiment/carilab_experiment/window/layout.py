@@ -1,10 +1,11 @@
 """Where things stand on a screen of any size. Boxes are in pixels, from the top left corner."""
 
 from dataclasses import dataclass
-from math import atan, ceil, degrees, radians, tan
+from math import ceil
 from typing import NamedTuple
 
 from carilab_experiment.materials import Materials
+from carilab_experiment.picture_size import too_large, wanted_cm
 from carilab_protocols.errors import CarilabError
 
 MOST_IN_A_ROW = 5
@@ -142,7 +143,7 @@ def grid(count: int) -> tuple[int, int]:
 
 
 def lay_out(materials: Materials, size: tuple[int, int], screen_width_px: int) -> tuple[Layout, float | None]:
-    """The layout of a window of `size`, and the pictures' height in degrees if that can be known."""
+    """The layout of a window of `size`, and the pictures' height in centimetres if that can be known."""
     study = materials.study
     aspect = study.stimuli.width / study.stimuli.height
     kinds = {
@@ -152,24 +153,13 @@ def lay_out(materials: Materials, size: tuple[int, int], screen_width_px: int) -
         Layout(*size).room_for_picture(count, numbered=numbered) for count, numbered in {(1, False), *kinds}
     ]
     height = int(min(min(height, width / aspect) for width, height in room))
-    computer, wanted_deg, angle_deg = study.computer, study.session.picture_height_deg, None
-    if computer.screen_width_cm and computer.viewing_distance_cm:
-        distance_px = computer.viewing_distance_cm * screen_width_px / computer.screen_width_cm
-        if wanted_deg:
-            largest, height = height, round(2 * distance_px * tan(radians(wanted_deg) / 2))
-            if height > largest:
-                raise CarilabError(
-                    f"Pictures of {wanted_deg:g}° do not fit this screen, which has room for "
-                    f"{_angle(largest, distance_px):.1f}°. Seat the participant closer and change "
-                    "[computer] viewing_distance_cm, or use a larger screen."
-                )
-        angle_deg = round(_angle(height, distance_px), 2)
-    elif wanted_deg:
-        raise CarilabError(
-            "[session] picture_height_deg needs screen_width_cm and viewing_distance_cm under [computer]."
-        )
-    return Layout(*size, max(round(height * aspect), 1), max(height, 1)), angle_deg
-
-
-def _angle(height_px: float, distance_px: float) -> float:
-    return degrees(2 * atan(height_px / 2 / distance_px))
+    width_cm, height_cm = study.computer.screen_width_cm, wanted_cm(study)
+    px_per_cm = screen_width_px / width_cm if width_cm else None
+    if height_cm:
+        if not px_per_cm:
+            raise CarilabError("[session] picture_height_cm needs screen_width_cm under [computer].")
+        largest, height = height, round(height_cm * px_per_cm)
+        if height > largest:
+            raise too_large(study, largest / px_per_cm)
+    layout = Layout(*size, max(round(height * aspect), 1), max(height, 1))
+    return layout, round(height / px_per_cm, 2) if px_per_cm else None

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-import numpy as np
 from PIL import Image, ImageDraw
 
+from carilab_experiment.mask import noise_mask
 from carilab_experiment.materials import Materials
 from carilab_experiment.window.controls import Control, Options, Slider, State, Target, TextField
 from carilab_experiment.window.layout import Box, Layout
@@ -21,8 +21,6 @@ LARGE, NORMAL, SMALL = 4.0, 2.9, 2.2
 """Sizes of type, in the layout's units."""
 FACE, MASK, EMPTY = "face", "mask", "empty"
 """A screen's own frames: with its pictures, with a mask in their place, and without them."""
-MASK_GRAINS = (8, 16, 32, 64)
-"""The mask sums noise with this many grains from top to bottom."""
 
 
 @dataclass(frozen=True)
@@ -189,14 +187,7 @@ class Painter:
 
     @cached_property
     def _mask(self) -> Image.Image:
-        """Grey noise. It is the same in every trial, so it tells nothing of the face that it covers."""
-        size = self._layout.picture_width, self._layout.picture_height
-        # NumPy promises never to change this generator's stream.
-        random, noise = np.random.RandomState(0), np.zeros(size[::-1])
-        for rows in MASK_GRAINS:
-            grains = random.normal(size=(rows, max(round(rows * size[0] / size[1]), 1))).astype(np.float32)
-            noise += np.asarray(Image.fromarray(grains).resize(size, Image.Resampling.NEAREST))
-        return Image.fromarray(np.clip(128 + 60 * noise / noise.std(), 0, 255).astype(np.uint8))
+        return noise_mask((self._layout.picture_width, self._layout.picture_height))
 
     def pages(self, screen: Screen) -> list[Sequence[Line]]:
         """The body, cut into pages; between paragraphs, where that leaves a page at least half full."""

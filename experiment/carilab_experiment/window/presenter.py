@@ -9,6 +9,7 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from carilab_experiment.materials import Materials
+from carilab_experiment.picture_size import degrees_of
 from carilab_experiment.session.display import Answer, Apparatus
 from carilab_experiment.window.controls import Control, Options, State
 from carilab_experiment.window.input import Press
@@ -30,7 +31,8 @@ class Presenter:
         self, materials: Materials, window: "Window", typesetter: Typesetter, port: Port | None = None
     ) -> None:
         self._materials, self._window, self._port = materials, window, port
-        layout, angle_deg = lay_out(materials, window.size, window.screen_width_px)
+        layout, height_cm = lay_out(materials, window.size, window.screen_width_px)
+        angle_deg = degrees_of(height_cm, materials.study.computer.viewing_distance_cm)
         self._painter = Painter(materials, layout, typesetter)
         self._refresh = Refresh.measure(window)
         if not self._refresh.is_steady and any(one.is_timed for one in materials.sample_screens):
@@ -39,7 +41,9 @@ class Presenter:
                 "--windowed. `carilab check` measures it.",
                 STEADYING,
             )
-        self.apparatus = Apparatus("{}x{}".format(*window.size), round(self._refresh.hz, 2), angle_deg)
+        self.apparatus = Apparatus(
+            "{}x{}".format(*window.size), round(self._refresh.hz, 2), angle_deg, height_cm
+        )
         self._cleared = window.flip(None)
         self._pulse_ends = inf
         self._dropped = 0

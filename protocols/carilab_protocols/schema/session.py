@@ -176,7 +176,7 @@ class ComputerSettings(Section):
     def _parts_agree(self) -> Self:
         if self.number > self.of:
             raise ValueError(f"there is no computer {self.number} of {self.of}. Set `of` to their number.")
-        if (self.screen_width_cm is None) != (self.viewing_distance_cm is None):
+        if self.viewing_distance_cm and not self.screen_width_cm:
             raise ValueError("a visual angle needs both screen_width_cm and viewing_distance_cm.")
         if self.serial_port and self.parallel_port:
             raise ValueError("triggers go to one port. Remove serial_port or parallel_port.")
