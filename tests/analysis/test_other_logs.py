@@ -7,6 +7,7 @@ from scipy import special, stats
 
 import carilab
 from carilab import CarilabError
+from carilab_analysis.display import apa
 
 
 def grid(**factors):
@@ -193,6 +194,8 @@ def test_an_effect_of_one_face_is_no_finding_about_faces_in_general(ratings, wri
         result.findings[0].headline == "Odd: no reliable difference between conditions, for faces in general."
     )
     assert "Reliable for these faces, but not for faces in general: 0.75 points" in result.findings[0].detail
+    these, general = (apa.p_is(result.tests[p].item(), 0.05) for p in ("p_these_faces", "p_adjusted"))
+    assert f"({these} for these faces, {general} in general)" in result.findings[0].detail
 
 
 def test_a_column_of_levels_gives_the_trend(results_of):

@@ -75,7 +75,8 @@ def test_without_an_effect_power_is_below_alpha(study, effect):
         (
             "adaptation",
             -15,
-            "the face's own anti-face is 15 points lower in threshold than another face's anti-face",
+            "the face's own anti-face is 15 percentage points lower in threshold than another face's "
+            "anti-face",
         ),
     ],
 )
@@ -86,6 +87,11 @@ def test_a_large_effect_is_found_in_every_task_and_no_effect_is_not(protocol, ef
     assert large["effect"][0] == words
     assert large["power"][0] >= 0.8
     assert none["power"].max() <= 0.1
+
+
+def test_an_effect_of_one_agrees_with_its_unit():
+    *_, blur = TASKS["dissimilarity"].effects(part_of("dissimilarity"))
+    assert blur.description == "blurred is 1.0 points lower than sharp"
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

@@ -38,6 +38,10 @@ def test_eight_conditions_lose_no_column(eight_options, cut_off, width, media):
     assert cut_off(eight_options, width, media) == []
 
 
+def test_a_preregistration_with_several_sample_sizes_is_whole_on_a_phone(recognition_lab, cut_off):
+    assert cut_off(carilab.preregister(recognition_lab.root, runs=10).document, 390) == []
+
+
 def test_the_papers_study_is_whole_on_a_phone(lab, cut_off):
     carilab.simulate(lab.root, 20)
     assert cut_off(carilab.analyse(lab.root).report, PHONE) == []

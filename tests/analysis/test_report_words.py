@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 import carilab
+from carilab_analysis.comparisons import tables as comparison_tables
+from carilab_analysis.comparisons import words as comparison_words
 from carilab_analysis.power import ready_study
 from carilab_analysis.preferences.published import TABLE_1
 from carilab_analysis.preferences.question import Question
@@ -22,6 +24,8 @@ from carilab_analysis.statistics.choice_counts import ChoiceCounts
 from carilab_analysis.statistics.shares import choice_tests
 from carilab_analysis.terminal import results_text
 from carilab_protocols.manifest import Stimulus
+from carilab_protocols.plan import procedure
+from carilab_protocols.schema.analysis import Exclusions
 
 OPTIONS = ("uniform", "step", "quadratic", "stretch_shrink")
 
@@ -116,7 +120,87 @@ def test_a_condition_that_no_part_shows_is_not_described():
     assert [("mirror" in text, "Drawings" in text) for text in texts] == [(True, True), (False, False)]
 
 
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [(["sex"], "own group by sex."), (["sex", "age"], "from additive effects of sex and age.")],
+)
+def test_only_several_groupings_are_called_additive(columns, words):
+    study = ready_study("old_new", model={"norm_by": columns})
+    assert words in stimuli_paragraph(study, stimuli_of(study))
+
+
+@pytest.mark.parametrize(
+    ("note", "words"),
+    [
+        ("threshold lowered", "lowered until the largest did (4 faces in uniform"),
+        ("no distinctive dimension", "only its residual changed (4 faces in uniform"),
+        ("compared with all, being in no group by sex", "stood in for a missing group (4 faces)"),
+    ],
+)
+def test_the_notes_in_stored_manifests_keep_their_meaning(note, words):
+    """The notes are spelt out, since manifests on users' disks cannot follow a change of wording."""
+    study = ready_study("gibson2005", model={"norm_by": ["sex"]})
+    plain = stimuli_of(study)
+    noted = {
+        face: [one.model_copy(update={"note": note}) for one in row] for face, row in plain.faces.items()
+    }
+    assert words in stimuli_paragraph(study, replace(plain, faces=noted))
+    assert words not in stimuli_paragraph(study, plain)
+
+
+# Procedure
+
+
+def test_one_test_picture_for_all_conditions_is_named_once():
+    study = ready_study("old_new", parts={"old_new": {"second_photo": {"caricature": "other_veridical"}}})
+    assert "another photo (always in the condition “other veridical”)" in " ".join(procedure(study))
+
+
+@pytest.mark.parametrize(("checks", "words"), [("a", "check among the"), ("ab", "checks, spread among the")])
+def test_only_several_checks_are_spread(checks, words):
+    questions = {name: {"text": "Press 2.", "answer": "scale", "right": 2} for name in checks}
+    part = {"task": "questions", "during": "distinctiveness", "questions": questions}
+    assert words in " ".join(procedure(ready_study("rating", parts={"attention": part})))
+
+
+# Comparisons
+
+
+@pytest.fixture
+def predicted_level(drawn):
+    """Three levels: the trend and the predicted one are planned, and the third follows up alone."""
+    changes = {"analysis": {"predictions": {"distinctiveness": "caricature_p50"}}}
+    return drawn("rating", 12, 12, changes=changes)
+
+
+def test_a_tables_note_does_not_claim_a_correction_that_a_row_lacks(predicted_level):
+    (measure,) = predicted_level.measures
+    factors = {test.transform: test.p_adjusted / test.p for test in predicted_level.tests}
+    assert factors["caricature_m50"] == 1 < factors["caricature"]
+    notes = comparison_tables.tests_table(predicted_level, measure, "all").notes
+    assert notes[-1].startswith("Each p is multiplied by 2 (Bonferroni), except that of the single level")
+
+
+def test_a_headline_speaks_of_no_overall_difference_where_none_was_tested(predicted_level):
+    strict = replace(predicted_level, alpha=1e-9)
+    headline, _ = comparison_words.finding(strict, strict.measures[0], "Rating", 12)
+    assert headline == "Rating: no reliable trend or planned difference."
+
+
+def test_each_series_has_a_trend_of_its_own(drawn):
+    method = " ".join(comparison_words.method(drawn("dissimilarity", 6, 8), Exclusions()))
+    assert "The trend in each of sharp caricature and blurred caricature was" in method
+
+
 # Participants and exclusions
+
+
+def test_a_rule_that_dropped_nothing_is_not_said_to_have_left_something_out(lab, methods):
+    lab.edit({"analysis.exclusions": {"incomplete": True, "unlearnt": False}})
+    lab.collect(4)
+    text = methods(lab.root)["Analysis"]
+    assert text.startswith("The rule was to leave out participants who did not finish.")
+    assert "No trial was excluded." in text
 
 
 @pytest.mark.parametrize("reason", ["participant sneezed", "participant did not finish", "yes"])

@@ -26,7 +26,9 @@ from carilab_analysis.reading.inputs import find_inputs
 from carilab_analysis.report.methods import methods_paragraphs
 from carilab_analysis.report.stimuli import read_stimuli
 from carilab_analysis.sharing import logs, study_copy
+from carilab_analysis.sharing.planned_power import ASSUMED
 from carilab_analysis.sharing.stand_ins import StandIns
+from carilab_analysis.tasks import TASKS
 from carilab_experiment.materials import read_materials
 from carilab_experiment.run import play
 from carilab_experiment.session.display import Answer, Stopped
@@ -251,6 +253,7 @@ def test_pictures_are_shared_if_asked_for_but_no_model_and_no_name(folder, tmp_p
         (folder.stimuli / name).write_text("Zuzana")
     files = contents(carilab.share(folder.root, tmp_path / "out.zip", pictures=True).path)
     assert leaks(files) == {"results/report.html": "data:image/webp"}
+    assert "Under each picture" in files["results/report.html"]
     assert sum(name.endswith(".png") for name in files) == len(read_manifest(folder.manifest))
     shutil.unpack_archive(tmp_path / "out.zip", tmp_path / "elsewhere")
     assert carilab.study_status(tmp_path / "elsewhere").problems == ()
@@ -376,7 +379,7 @@ def test_it_has_the_predictions_the_rules_the_pilots_and_the_power_that_power_fi
     ):
         assert words in page
     table = carilab.power(folder.root, participants=24, faces=4, runs=10, out=tmp_path / "power").table
-    assert [float(cell) for cell in re.findall(r"<td>([\d.]+) \[", page)] == list(table["power"])
+    assert [float(cell) for cell in re.findall(r">([\d.]+) \[", page)] == list(table["power"])
 
 
 @pytest.mark.parametrize(
@@ -385,6 +388,8 @@ def test_it_has_the_predictions_the_rules_the_pilots_and_the_power_that_power_fi
         ("recognition", "recognition", "step", "step will be faster than veridical"),
         ("old_new", "old_new", "caricature", "caricature will differ from veridical in"),
         ("best_likeness", "best_likeness", "caricature", "caricature will have a mean level other than 0"),
+        ("rating", "distinctiveness", "caricature_p50", "caricature at +50% will differ from veridical in"),
+        ("gibson2005", "humour", "stretch_shrink", "Humour: stretch-shrink will be chosen most often"),
         ("rating", "distinctiveness", "veridical", None),
     ],
 )
@@ -396,6 +401,56 @@ def test_a_prediction_is_put_as_it_will_be_tested(protocol, question, name, clai
     else:
         with pytest.raises(carilab.CarilabError, match="would be put to no test"):
             carilab.preregister(folder.root)
+
+
+def test_a_question_goes_by_its_label_but_not_by_a_name_in_it(tmp_path):
+    def label(table):
+        table["parts"]["choice"]["questions"]["humour"]["label"] = "fun with Zuzana"
+        table["analysis"]["predictions"] = {"humour": "uniform"}
+
+    folder = of_real_people("gibson2005_v2", tmp_path / "study", label)
+    page = carilab.preregister(folder.root, participants=4, runs=10).document.read_text("utf-8")
+    assert re.search(r"Fun with Person \d: uniform will be", page)
+    assert re.search(r"Fun with Person \d: uniform has", page)
+    assert leaks({"page": page}) == {}
+
+
+def test_every_assumption_of_the_power_has_its_words():
+    assert {key for task in TASKS.values() for key in task.SPREADS} <= set(ASSUMED)
+
+
+def test_it_warns_of_flawed_pictures_and_of_an_unbalanced_sample_while_they_can_be_mended(tmp_path):
+    folder = StudyFolder(shutil.copytree(STORED / "rating_v2", tmp_path / "study"))
+    assert not re.search(
+        "flawed|incomplete", str(carilab.preregister(folder.root, participants=6, runs=10).warnings)
+    )
+    *others, last = read_manifest(folder.manifest)
+    flawed = last.model_copy(update={"note": "flaw: folded"})
+    folder.manifest.write_text(manifest_text([*others, flawed]), "utf-8")
+    warnings = " ".join(carilab.preregister(folder.root, participants=7, runs=10).warnings)
+    assert f"{last.file} (folded)" in warnings
+    assert "complete after every 3, so next with 9" in warnings
+
+
+def test_the_report_shows_the_pictures_of_the_method_and_no_others(tmp_path):
+    folder = StudyFolder(
+        shutil.copytree(STORED / "old_new_v2", tmp_path / "study", ignore=shutil.ignore_patterns("data"))
+    )
+    edit(
+        folder, lambda table: table["parts"]["old_new"].update(second_photo={"caricature": "other_veridical"})
+    )
+    carilab.simulate(folder.root, 4)
+    stimuli = read_stimuli(load_dataset(find_inputs([folder.root])))
+    assert stimuli.transforms == ["veridical", "caricature", "other_veridical"]
+
+
+def test_the_readme_says_whom_the_pictures_show(quick_share, tmp_path):
+    assert "The pictures are not de-identified" in quick_share(pictures=True)["README.md"]
+    assert not re.search("not de-identified|DeBruine", quick_share()["README.md"])
+    root = shutil.copytree(STORED / "rating_v2", tmp_path / "synthetic")
+    readme = contents(carilab.share(root, tmp_path / "synthetic.zip", pictures=True).path)["README.md"]
+    assert "DeBruine & Jones, 2017, CC BY 4.0" in readme
+    assert "not de-identified" not in readme
 
 
 def test_no_power_is_given_where_no_effect_is_assumed(tmp_path):
@@ -457,6 +512,13 @@ def test_a_word_that_all_file_names_share_is_no_name():
     faces = {"training": "photos", "targets": ["anna_happy", "bea_happy", "李娜_happy"]}
     stand_ins = StandIns([ready_study("rating", faces=faces, names={"李娜_happy": "李娜"})])
     assert stand_ins.text("Happy? Anna, bea_happy, 这是李娜吗") == "Happy? face_01, face_02, 这是Person 3吗"
+
+
+def test_a_file_name_without_letters_is_taken_out_of_a_text_but_a_number_or_a_key_is_not():
+    faces = {"training": "photos", "targets": ["001_03", "s01", "12", "F1"]}
+    stand_ins = StandIns([ready_study("rating", faces=faces)])
+    assert stand_ins.text("001_03/step.png, s01, 12 trials, F1") == "face_01/step.png, face_02, 12 trials, F1"
+    assert stand_ins.remark("001_03 has died") == "[a face] has died"
 
 
 @given(

@@ -78,8 +78,13 @@ def _notes(compared: Compared, measure: Measure, subset: str) -> Iterator[str]:
         if compared.layout.lines:
             yield f"A trend is the change {words.PER_STEP}."
     if following > 1:
-        others = f"and each other p by {planned}" if planned > 1 else "but no other"
-        yield f"The p of a single level is multiplied by {following}, {others} (Bonferroni)."
+        others = f"Each other p is multiplied by {planned}" if planned > 1 else "No other p is corrected"
+        yield f"The p of a single level is multiplied by {following} (Bonferroni). {others}."
+    elif following and planned > 1:
+        yield (
+            f"Each p is multiplied by {planned} (Bonferroni), except that of the single level which only "
+            "follows up the trend."
+        )
     elif planned > 1:
         yield f"Each p is multiplied by {planned} (Bonferroni)."
 

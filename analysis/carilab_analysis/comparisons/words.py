@@ -1,6 +1,6 @@
 """What the comparisons found: in plain words, and as paragraphs for a paper."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import isnan
 
 from carilab_analysis.comparisons.contrasts import Compared, Contrast
@@ -107,10 +107,21 @@ def _in_full(test: Contrast, measure: Measure, alpha: float) -> str:
     return f"{size(test, measure)}, {apa.level(alpha)} CI {bounds(test, measure)}, {apa.t_test(test, alpha)}"
 
 
-def _plainly(tests: Sequence[Contrast], compared: Compared, measure: Measure) -> str:
+def _both_p(test: Contrast, alpha: float) -> str:
+    adjusted = "adjusted " if test.p_adjusted != test.p else ""
+    these, general = (adjusted + apa.p_is(p, alpha) for p in (test.p_these_faces, test.p_adjusted))
+    return f"{these} for these faces, {general} in general"
+
+
+def _plainly(
+    tests: Sequence[Contrast],
+    compared: Compared,
+    measure: Measure,
+    p_words: Callable[[Contrast, float], str] = apa.conclusion_p,
+) -> str:
     def one(test: Contrast) -> str:
         way = f"{size(test, measure, signed=False)} {measure.ways[test.estimate < 0]}"
-        p = apa.conclusion_p(test, compared.alpha)
+        p = p_words(test, compared.alpha)
         return f"{_filled(DETAILS[test.test], test, compared.layout, way=way)} ({p})"
 
     return listed(map(one, tests), MOST_NAMED)
@@ -133,11 +144,9 @@ def _nothing_found(kinds: set[Kind]) -> str:
         return "no reliable difference from the veridical picture"
     if kinds <= {Kind.TREND, Kind.TREND_DIFFERENCE}:
         return "no reliable linear trend"
-    return (
-        "no reliable trend or overall difference"
-        if Kind.TREND in kinds
-        else "no reliable difference between conditions"
-    )
+    if Kind.TREND not in kinds:
+        return "no reliable difference between conditions"
+    return f"no reliable trend or {'planned' if Kind.DIFFERENCE in kinds else 'overall'} difference"
 
 
 def finding(compared: Compared, measure: Measure, topic: str, faces: int) -> Finding:
@@ -163,9 +172,8 @@ def finding(compared: Compared, measure: Measure, topic: str, faces: int) -> Fin
         sentences.append(f"{opening} {clearest}. {which} could be chance.")
         sentences.append("The intervals show how large a difference may have been missed.")
     if lesser:
-        sentences.append(
-            f"Reliable for these faces, but not for faces in general: {_plainly(lesser, compared, measure)}."
-        )
+        found = _plainly(lesser, compared, measure, _both_p)
+        sentences.append(f"Reliable for these faces, but not for faces in general: {found}.")
     if not reliable and faces < FEW_FACES:
         sentences.append(f"With {counted(faces, 'face')}, only a very consistent difference would show.")
     if followed := [test for test in tests if not test.planned and test.p_adjusted < alpha]:
@@ -271,9 +279,10 @@ def _what_was_compared(compared: Compared) -> Iterator[str]:
     if Kind.MEAN in kinds:
         yield "The mean level was compared with 0, the veridical picture."
     for levels in dict.fromkeys(tuple(line.levels) for line in layout.lines):
-        names = listed(layout.called(line.name) for line in layout.lines if tuple(line.levels) == levels)
+        names = [layout.called(line.name) for line in layout.lines if tuple(line.levels) == levels]
         steps = listed(map(level_words, levels), len(levels))
-        yield f"The trend in {names} was the linear contrast over the levels {steps}."
+        trend = f"trend in {'each of ' if names[1:] else ''}{listed(names)}"
+        yield f"The {trend} was the linear contrast over the levels {steps}."
     if Kind.TREND_DIFFERENCE in kinds:
         yield "Trends were also compared with each other."
     if Kind.VIEWING in kinds:

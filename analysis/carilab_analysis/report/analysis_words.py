@@ -1,6 +1,6 @@
 """Which trials were left out and which tests were run, in enough detail to repeat them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 
 import pandas as pd
@@ -14,17 +14,30 @@ from carilab_protocols.record import FAMILIARITY, LEARNING
 
 
 def analysis_paragraphs(outcome: Outcome) -> dict[str, str]:
+    """By heading."""
+    return paragraphs_on_tests(outcome, opening=list(_trial_exclusions(outcome.dataset)))
+
+
+def paragraphs_on_tests(outcome: Outcome, opening: Sequence[str] = ()) -> dict[str, str]:
     """By heading. What holds for all sections is said once."""
     methods: dict[tuple[str, ...], list[str]] = {}
     for section in outcome.sections:
         if method := tuple(section.method()):
             methods.setdefault(method, []).append(section.title)
     common = [one for one in next(iter(methods), ()) if all(one in method for method in methods)]
-    paragraphs = {"Analysis": " ".join([*_trial_exclusions(outcome.dataset), *common, _conventions(outcome)])}
+    paragraphs = {"Analysis": " ".join([*opening, *common, _conventions(outcome)])}
     for method, titles in methods.items():
         if own := " ".join(one for one in method if one not in common):
             paragraphs[f"Analysis: {listed(titles)}"] = own
     return paragraphs
+
+
+def rules_sentence(dataset: Dataset) -> str:
+    """Empty if there is no rule. It does not claim that any rule dropped something."""
+    rules = list(_rules(dataset))
+    if rules[1:]:
+        return f"The rules were to leave out: {'; '.join(rules)}."
+    return f"The rule was to leave out {rules[0]}." if rules else ""
 
 
 def _rules(dataset: Dataset) -> Iterator[str]:
@@ -57,8 +70,8 @@ def _rules(dataset: Dataset) -> Iterator[str]:
 def _trial_exclusions(dataset: Dataset) -> Iterator[str]:
     if (trials := dataset.trials) is None:
         return
-    if rules := list(_rules(dataset)):
-        yield f"The analysis left out, by rule{':' if rules[1:] else ','} {'; '.join(rules)}."
+    if rules := rules_sentence(dataset):
+        yield rules
     if dataset.planned and dataset.source == "participant":
         fixed = "exclusion rules" if rules else "analysis settings"
         yield f"The {fixed} were fixed before these data were collected."

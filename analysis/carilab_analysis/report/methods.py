@@ -24,6 +24,11 @@ REFERENCES = {
 }
 
 
+def references(prose: str) -> list[str]:
+    """Those that `prose` cites."""
+    return [reference for cited, reference in REFERENCES.items() if cited in prose]
+
+
 def methods_paragraphs(outcome: Outcome, stimuli: Stimuli | None) -> dict[str, str]:
     """By heading. A paragraph that the files cannot vouch for is left out."""
     dataset, study = outcome.dataset, outcome.dataset.study

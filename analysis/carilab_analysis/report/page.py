@@ -1,33 +1,21 @@
 """report.html: one file, with no script and no link to anything outside it."""
 
-import re
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import NamedTuple
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
 
 from carilab_analysis.cleaning.exclusions import named_participants
 from carilab_analysis.display import apa
 from carilab_analysis.display.finding import Finding
-from carilab_analysis.display.table import LONGEST_WORD, Prose, Strong, Wrapping, longest_word
 from carilab_analysis.outcome import Outcome
 from carilab_analysis.preferences import tables as choice_tables
 from carilab_analysis.report import stimuli_words, tables
-from carilab_analysis.report.methods import REFERENCES, methods_paragraphs, still_to_add
+from carilab_analysis.report.methods import methods_paragraphs, references, still_to_add
 from carilab_analysis.report.participants import left_out
 from carilab_analysis.report.stimuli import LARGE_FACES, MAX_PICTURES, Stimuli
+from carilab_analysis.report.templating import environment
 from carilab_analysis.statistics.shares import FACES_IN_GENERAL, THESE_FACES
-from carilab_analysis.words import counted, listed
 from carilab_analysis.writing import MARKS, RESULTS_FORMAT
 from carilab_protocols.files import data_url
-
-UNBROKEN = re.compile(r"\b[pN] (=|&lt;|&gt;) [\d.,]*\d|\([\d.,]+–[\d.,]+\)")
-SYMBOL = re.compile(
-    r"(?<![\w;])(p(?= [=&]| values?\b| is\b| (?:for|of|by)\b|,|$)"
-    r"|t(?=\(| tests?\b|$)|[NnM](?= =)|SD\b|d(?=′)|^df$)"
-)
 
 
 class Chart(NamedTuple):
@@ -36,21 +24,6 @@ class Chart(NamedTuple):
     stem: str
     wide: bytes
     narrow: bytes
-
-
-def cell_classes(cell: str) -> str:
-    kinds = {
-        "best": isinstance(cell, Strong),
-        "wraps": isinstance(cell, Wrapping),
-        "text": isinstance(cell, Prose),
-        "long": longest_word(cell) > LONGEST_WORD,
-    }
-    return " ".join(kind for kind, applies in kinds.items() if applies)
-
-
-def italic_symbols(text: str) -> Markup:
-    html = UNBROKEN.sub(r'<span class="whole">\g<0></span>', str(escape(text)))
-    return Markup(SYMBOL.sub(r"<i>\1</i>", html))
 
 
 def report_html(
@@ -70,15 +43,8 @@ def report_html(
     ]
     credit = stimuli_words.credit(study) if study else ""
     prose = " ".join([*methods.values(), *(text for _, text in results), credit])
-    templates = Environment(
-        loader=PackageLoader("carilab_analysis.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"symbols": italic_symbols, "counted": counted, "listed": listed}
-    templates.filters |= {"classes": cell_classes, "svg": lambda svg: data_url(svg, "image/svg+xml")}
+    templates = environment()
+    templates.filters["svg"] = lambda svg: data_url(svg, "image/svg+xml")
     templates.globals |= {"apa": apa, "tables": tables, "choice_tables": choice_tables, "zip": zip}
     templates.globals |= {"outcome": outcome, "dataset": dataset, "alpha": outcome.alpha}
     return templates.get_template("report.html").render(
@@ -98,8 +64,7 @@ def report_html(
         renamed=_renamed(outcome, stimuli),
         methods=methods,
         results=results,
-        references=[reference for cited, reference in REFERENCES.items() if cited in prose],
-        version=version("carilab"),
+        references=references(prose),
         format_version=RESULTS_FORMAT,
     )
 

@@ -70,6 +70,12 @@ def used_conditions(study: Study) -> dict[str, Condition]:
     return {name: one for name, one in study.conditions.items() if name in used}
 
 
+def _never_shown(study: Study) -> set[str]:
+    """The pictures of the conditions that the method leaves out."""
+    unused = set(study.conditions) - set(used_conditions(study))
+    return {name for name, cell in study.condition_set.cells.items() if cell.series in unused}
+
+
 def picture_names(study: Study) -> dict[str, str]:
     """What a reader is told for each of the study's pictures."""
     cells = study.condition_set.cells
@@ -95,8 +101,9 @@ def read_stimuli(dataset: Dataset) -> Stimuli | None:
     order = {name: index for index, name in enumerate(study.condition_set.cells)}
     faces: dict[str, list[Stimulus]] = {}
     unused = set(study.faces.targets) - {face for task in study.tasks.values() for face in task.faces}
+    unseen = _never_shown(dataset.protocol) if dataset.protocol else set()
     for stimulus in manifest:
-        if stimulus.role == "target" and stimulus.face not in unused:
+        if stimulus.role == "target" and stimulus.face not in unused and stimulus.transform not in unseen:
             faces.setdefault(stimulus.face, []).append(stimulus)
     if not faces:  # The study asks questions alone.
         return None

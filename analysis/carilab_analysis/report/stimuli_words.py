@@ -53,6 +53,9 @@ def stimuli_paragraph(study: Study, stimuli: Stimuli) -> str:
         opening = f"The pictures of {faces} were made elsewhere. The conditions were {names}."
         return " ".join([opening, *_viewing(study), *picture_sentences(study)])
     conditions = "; ".join(f"{spoken(name)} ({_method(one, study, stimuli)})" for name, one in used.items())
+    versions = (
+        "these versions" if len(used) > 1 or any(one.levels for one in used.values()) else "one version"
+    )
     unreviewed = counted(len(stimuli.unreviewed), "face")
     sentences = [
         *_model(study, stimuli),
@@ -60,7 +63,7 @@ def stimuli_paragraph(study: Study, stimuli: Stimuli) -> str:
         f"The landmarks of {unreviewed} were placed automatically and not reviewed."
         if stimuli.unreviewed
         else "",
-        f"Besides its veridical picture, each face had these: {conditions}." if used else "",
+        f"Besides its veridical picture, each face had {versions}: {conditions}." if used else "",
         *_meaning_of_levels(list(used.values())),
         *_matching(study, stimuli),
         *_departures(study, stimuli),
@@ -94,10 +97,11 @@ def _model(study: Study, stimuli: Stimuli) -> Iterator[str]:
     if has_axes or is_matched or has_norm:
         yield _among_training_faces(sum(bool(one.in_training_set) for one in veridicals), len(veridicals))
     if study.model.norm_by and has_norm:
-        yield (
-            "Each face was compared with the average of its own group, "
-            f"from additive effects of {listed(map(spoken, study.model.norm_by))}."
+        columns = listed(map(spoken, study.model.norm_by))
+        how = (
+            f", estimated from additive effects of {columns}" if study.model.norm_by[1:] else f" by {columns}"
         )
+        yield f"Each face was compared with the average of its own group{how}."
         if ungrouped := sum(NO_GROUP in one.note for one in veridicals):
             yield f"The overall average stood in for a missing group ({counted(ungrouped, 'face')})."
     if study.model.symmetric:

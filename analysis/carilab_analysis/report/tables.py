@@ -30,16 +30,17 @@ def stimuli_table(stimuli: Stimuli) -> Table | None:
         columns["Matched to"] = [_matched_to(stimuli, name) for name in names]
     for measure, (heading, decimals) in MEASURES.items():
         columns[heading] = [_mean_and_range(stimuli.values(name, measure), decimals) for name in names]
-    if any(notes := [sum(bool(one.note) for one in stimuli.of(name)) for name in names]):
-        columns["With a note"] = list(map(str, notes))
+    notes = [
+        "Distances are Mahalanobis distances from the veridical picture of the same photo. Distinctiveness "
+        "is the sum of squared standard scores, and pixel change is in grey levels."
+    ]
+    if any(noted := [sum(bool(one.note) for one in stimuli.of(name)) for name in names]):
+        columns["With a note"] = list(map(str, noted))
+        notes.append("The last column counts the pictures that have a note in stimuli/manifest.csv.")
     return Table(
         f"Measured on the finished pictures: mean (and range) over {counted(len(stimuli.faces), 'face')}",
         [list(columns), *zip(*columns.values(), strict=True)],
-        [
-            "Distances are Mahalanobis distances from the veridical picture; under each picture stand those "
-            "of shape · texture. Distinctiveness is the sum of squared standard scores, and pixel change is "
-            "in grey levels."
-        ],
+        notes,
     )
 
 

@@ -8,7 +8,6 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +19,7 @@ from carilab_analysis.export import write_export
 from carilab_analysis.loading import load_dataset
 from carilab_analysis.outcome import compute_outcome
 from carilab_analysis.reading.inputs import find_inputs, study_of_data
+from carilab_analysis.report.stimuli_words import credit
 from carilab_analysis.results import write_results
 from carilab_analysis.sharing.pages import page
 from carilab_analysis.sharing.registration import DOCUMENT
@@ -70,7 +70,7 @@ def write_archive(
             mark=MARKS[own.source] if own else "",
             command=command,
             pictures=pictures,
-            version=version("carilab"),
+            credit=credit(copy.study),
         )
         (draft.root / "README.md").write_bytes(readme.encode())
         files = _pack(draft.root, out)

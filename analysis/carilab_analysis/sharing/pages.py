@@ -2,10 +2,7 @@
 
 import re
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
-
-from carilab_analysis.report.page import italic_symbols
-from carilab_analysis.words import counted
+from carilab_analysis.report.templating import environment
 
 
 def _plain(text: object) -> str:
@@ -14,13 +11,6 @@ def _plain(text: object) -> str:
 
 
 def page(template: str, **values: object) -> str:
-    templates = Environment(
-        loader=ChoiceLoader([PackageLoader(f"carilab_analysis.{name}") for name in ("sharing", "report")]),
-        autoescape=select_autoescape(),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters |= {"symbols": italic_symbols, "counted": counted, "plain": _plain}
+    templates = environment("carilab_analysis.sharing").overlay(keep_trailing_newline=True)
+    templates.filters["plain"] = _plain
     return templates.get_template(template).render(values)

@@ -7,7 +7,6 @@ participants, put through the analysis. None of their answers reaches the page.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -16,27 +15,25 @@ from carilab_analysis.assignment import study_parts
 from carilab_analysis.cleaning.dataset import Dataset
 from carilab_analysis.cleaning.parts import Part
 from carilab_analysis.comparisons.contrasts import Compared
-from carilab_analysis.comparisons.layout import Kind
+from carilab_analysis.comparisons.layout import Comparison, Kind
 from carilab_analysis.comparisons.measures import RT
-from carilab_analysis.display import apa
-from carilab_analysis.display.table import Table
+from carilab_analysis.diagnostics import Diagnostics
 from carilab_analysis.loading import load_dataset
 from carilab_analysis.outcome import Outcome, compute_outcome
-from carilab_analysis.power import TARGET, parts_to_plan, power_table
-from carilab_analysis.reading.cells import constant
+from carilab_analysis.power import TARGET, parts_to_plan
+from carilab_analysis.preferences.question import Question
 from carilab_analysis.reading.inputs import find_inputs
-from carilab_analysis.report.analysis_words import analysis_paragraphs
-from carilab_analysis.report.methods import REFERENCES
+from carilab_analysis.report.analysis_words import paragraphs_on_tests, rules_sentence
+from carilab_analysis.report.methods import references
 from carilab_analysis.report.stimuli import read_stimuli
 from carilab_analysis.report.stimuli_words import stimuli_paragraph
 from carilab_analysis.sharing.pages import page
+from carilab_analysis.sharing.planned_power import planned_powers, printed_power
 from carilab_analysis.sharing.registration import DOCUMENT, NOTE, SETTINGS, Registration, place, text_hash
-from carilab_analysis.sharing.settings import shared_version
+from carilab_analysis.sharing.settings import shared_version, with_shared_texts
 from carilab_analysis.sharing.stand_ins import StandIns
 from carilab_analysis.statistics.shares import FACES_IN_GENERAL
-from carilab_analysis.tasks import TASKS
-from carilab_analysis.tasks.task import protocol_of
-from carilab_analysis.words import capitalised, counted, heading, listed
+from carilab_analysis.words import capitalised, counted, heading, listed, spoken, uncapitalised
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.files import staged
 from carilab_protocols.files.notes import write_note
@@ -46,9 +43,6 @@ from carilab_protocols.manifest import pictures_fingerprint, read_manifest
 from carilab_protocols.plan import block_size, procedure
 from carilab_protocols.schema.analysis import AnalysisSettings
 from carilab_protocols.study import Study
-
-POWER_SEED = 1
-"""The one that `power` takes by default, so that both give the same numbers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,25 +68,25 @@ def write_preregistration(
     runs: int | None,
 ) -> Preregistration:
     study = current.study
-    outcome = _rehearsed(folder, study, rehearsal)
-    shared = shared_version(current, StandIns([study]), {}).study
-    stimuli = read_stimuli(outcome.dataset)
+    stand_ins = StandIns([study])
+    shared, worded = shared_version(current, stand_ins, {}).study, with_shared_texts(current, stand_ins)
+    outcome, about_stimuli = _rehearsed(folder, study, study_parts(worded), rehearsal), Diagnostics()
+    stimuli = read_stimuli(replace(outcome.dataset, diagnostics=about_stimuli))
     assert stimuli is not None
     design = {"Stimuli": stimuli_paragraph(shared, stimuli), "Procedure": " ".join(procedure(shared))}
-    exclusions, tests = _analysis_words(outcome)
-    powers = list(_powers(study, participants, runs))
+    tests = paragraphs_on_tests(outcome)
+    powers = list(planned_powers(worded, participants, runs))
     planned = {part.name for part, _ in powers}
-    unplanned = listed(part.name for part in parts_to_plan(study, None, None) if part.name not in planned)
+    unplanned = listed(
+        spoken(one.name) for one in parts_to_plan(study, None, None) if one.name not in planned
+    )
     hashes = {
         "protocol_sha256": current.hashes.protocol,
         "stimuli_sha256": pictures_fingerprint(read_manifest(folder.manifest)),
         "analysis_sha256": current.hashes.analysis,
     }
     # Finer than a second, or an answer given just before would pass for a later one.
-    time, prose = (
-        datetime.now(UTC).isoformat(timespec="milliseconds"),
-        " ".join([*design.values(), *tests.values()]),
-    )
+    time = datetime.now(UTC).isoformat(timespec="milliseconds")
     document = page(
         "preregistration.html",
         title=shared.title,
@@ -102,14 +96,13 @@ def write_preregistration(
         participants=participants,
         block=block_size(study),
         predictions=list(_predictions(outcome)),
-        exclusions=exclusions,
+        exclusions=rules_sentence(outcome.dataset),
         timed=any(part.timed for part in outcome.dataset.parts),
         tests=tests,
-        powers=[_power_table(*one) for one in powers],
+        powers=[printed_power(*one) for one in powers],
         unplanned=unplanned,
         hashes=hashes,
-        references=[reference for cited, reference in REFERENCES.items() if cited in prose],
-        version=version("carilab"),
+        references=references(" ".join([*design.values(), *tests.values()])),
     )
     with staged(place(folder)) as draft:
         (draft / DOCUMENT).write_bytes(document.encode())
@@ -118,21 +111,20 @@ def write_preregistration(
             draft / NOTE, Registration(time, participants, hashes["stimuli_sha256"], text_hash(document))
         )
     table = pd.concat([power for _, power in powers] or [pd.DataFrame()], ignore_index=True)
-    return Preregistration(
-        place(folder) / DOCUMENT, table, hashes, list(_warnings(study, table, participants, unplanned))
-    )
+    warnings = [*about_stimuli.warnings, *_warnings(study, table, participants, unplanned)]
+    return Preregistration(place(folder) / DOCUMENT, table, hashes, warnings)
 
 
-def _rehearsed(folder: StudyFolder, study: Study, logs: Sequence[Path]) -> Outcome:
+def _rehearsed(folder: StudyFolder, study: Study, parts: list[Part], logs: Sequence[Path]) -> Outcome:
     """With the study's rules of exclusion, which are stated but not applied."""
     inputs = find_inputs([folder.root, *logs])
     without_rules = study.model_copy(update={"analysis": AnalysisSettings()})
     loaded = load_dataset(replace(inputs, study=without_rules))
     assert loaded.trials is not None
-    # With everybody left out, no sentence counts trials; and a rule about frames needs a screen to act on.
-    trials = loaded.trials.assign(left_out=constant("as made up", loaded.trials.index), dropped_frames=0.0)
+    # A rule about frames is stated only if it has a screen to act on.
+    trials = loaded.trials.assign(dropped_frames=0.0)
     outcome = compute_outcome(
-        Dataset(inputs, loaded.source, study.analysis, loaded.diagnostics, study_parts(study), trials)
+        Dataset(inputs, loaded.source, study.analysis, loaded.diagnostics, parts, trials)
     )
     known = {question: names for one in outcome.sections for question, names in one.predictable.items()}
     for question, name in study.analysis.predictions.items():
@@ -144,59 +136,25 @@ def _rehearsed(folder: StudyFolder, study: Study, logs: Sequence[Path]) -> Outco
     return outcome
 
 
-def _analysis_words(outcome: Outcome) -> tuple[str, dict[str, str]]:
-    """The report's paragraphs on the analysis, with the sentences on exclusions set apart."""
-    without_trials = replace(outcome.dataset, trials=None)
-    (closing,) = analysis_paragraphs(Outcome(without_trials, [])).values()
-    (rules,) = analysis_paragraphs(Outcome(outcome.dataset, [])).values()
-    return rules.removesuffix(closing).strip(), analysis_paragraphs(Outcome(without_trials, outcome.sections))
-
-
 def _predictions(outcome: Outcome) -> Iterator[str]:
     for question in outcome.questions:
-        if not (name := question.predicted):
-            continue
-        if isinstance(question, Compared) and (comparison := question.prediction):
-            measure = question.measures[0]
-            versus, title = comparison.versus, measure.title[0].lower() + measure.title[1:]
-            if comparison.kind == Kind.MEAN:
-                claim = "will have a mean level other than 0"
-            elif measure is RT:
-                claim = f"will be faster than {versus}"
-            else:
-                claim = f"will differ from {versus} in {title}"
-        else:
-            claim = "will be chosen most often, and more often than by chance"
-        yield f"{heading(question.name)}: {name} {claim}."
+        if isinstance(question, Compared) and question.prediction:
+            yield f"{heading(question.name)}: {_claim(question, question.prediction)}."
+        elif isinstance(question, Question) and question.predicted:
+            yield (
+                f"{capitalised(question.topic)}: {question.called(question.predicted)} will be chosen most "
+                "often, and more often than by chance."
+            )
 
 
-def _powers(study: Study, participants: int | None, runs: int | None) -> Iterator[tuple[Part, pd.DataFrame]]:
-    """For each part with an assumed effect, as `carilab power` finds it with the part's own faces."""
-    for part in parts_to_plan(study, None, None):
-        task = TASKS[part.task]
-        if any(effect.size for effect in task.effects(part)):
-            sizes = task.PARTICIPANTS if participants is None else [participants]
-            faces = [len(protocol_of(part).faces)]
-            yield part, power_table(part, sizes, faces, task.RUNS if runs is None else runs, POWER_SEED)
-
-
-def _power_table(part: Part, power: pd.DataFrame) -> Table:
-    protocol, sizes = protocol_of(part), sorted(set(power["participants"]))
-    rows = [["Effect assumed", "Test", *(f"N = {size:,}" for size in sizes)]]
-    for (effect, test), own in power.groupby(["effect", "test"], sort=False):
-        numbers = own[["power", "ci_low", "ci_high"]].map(lambda share: apa.number(share).removeprefix("0"))
-        cells = [
-            f"{share} [{low},\N{NO-BREAK SPACE}{high}]"
-            for share, low, high in numbers.itertuples(index=False)
-        ]
-        rows.append([effect, capitalised(test.replace("_", " ")), *cells])
-    assumed = {key: getattr(protocol.simulation, key) for key in ("mean", *TASKS[part.task].SPREADS)}
-    values = listed(f"{key} = {value:g}" for key, value in assumed.items() if value is not None)
-    return Table(
-        f"{heading(part.name)}, with {counted(len(protocol.faces), 'face')}",
-        rows,
-        [f"From {power['runs'].iloc[0]:,} studies each, drawn from the study's [simulation], with {values}."],
-    )
+def _claim(compared: Compared, prediction: Comparison) -> str:
+    name, versus = map(compared.layout.called, (prediction.name, prediction.versus))
+    measure = compared.measures[0]
+    if prediction.kind == Kind.MEAN:
+        return f"{name} will have a mean level other than 0"
+    if measure is RT:
+        return f"{name} will be faster than {versus}"
+    return f"{name} will differ from {versus} in {uncapitalised(measure.title)}"
 
 
 def _warnings(study: Study, power: pd.DataFrame, participants: int | None, unplanned: str) -> Iterator[str]:
@@ -206,7 +164,13 @@ def _warnings(study: Study, power: pd.DataFrame, participants: int | None, unpla
         yield f"No power is given for {unplanned}. Put the effect that you expect under [simulation]."
     if participants is None:
         yield "No sample size is fixed. Give yours with --participants."
-    elif len(power) and (least := power.loc[power["test"] == FACES_IN_GENERAL, "power"].min()) < TARGET:
+        return
+    if short := -participants % (block := block_size(study)):
+        yield (
+            f"With {counted(participants, 'participant')} the counterbalancing is incomplete. It is complete "
+            f"after every {block:,}, so next with {participants + short:,}."
+        )
+    if len(power) and (least := power.loc[power["test"] == FACES_IN_GENERAL, "power"].min()) < TARGET:
         yield (
             f"The power for faces in general is as low as {least:.2f}. `carilab power` shows how many faces "
             f"and participants would give {TARGET:.2f}."

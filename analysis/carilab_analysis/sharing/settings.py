@@ -52,6 +52,12 @@ def shared_version(version: Version, stand_ins: StandIns, labels: Mapping[str, s
     return Version(version.path, tomlkit.dumps(table).encode(), checked(Study, table, str(version.path)))
 
 
+def with_shared_texts(version: Version, stand_ins: StandIns) -> Study:
+    """Its texts name nobody, but its faces keep their file names, from which the order of trials follows."""
+    table = _reworded(parse_toml(version.content, version.path), stand_ins.text)
+    return checked(Study, table, str(version.path))
+
+
 def _each(value: Any, change: Callable[[str], str]) -> Any:
     """With every string in it changed."""
     if isinstance(value, dict):

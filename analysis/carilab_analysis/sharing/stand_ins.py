@@ -20,6 +20,8 @@ IN_A_REMARK = {
     re.compile(r"\b[0-9a-f]{24}\b"): A_PARTICIPANT,  # as Prolific writes its IDs
 }
 NAME_PART = re.compile(r"[^\W\d_]{3,}")
+ANY_NUMBER_OR_KEY = re.compile(r"[\d.,]+|.|\d.|.\d")
+"""A face may be called 12, A or F1, but in a text that is seldom the face."""
 SELECTIONS = ("norm", "photo", "towards", "away_from", "of", "folder")
 """The keys of a condition that name photos."""
 NAMING_COLUMNS = ("file", "name", "person")
@@ -97,8 +99,8 @@ class StandIns:
             for whole, other in wholes.items():
                 parts = [part for part in NAME_PART.findall(whole) if part.lower() not in spared]
                 words |= {part.capitalize() if part.islower() else part: other for part in parts}
-                # A face called 1 or A is no word of a text.
-                words |= {whole: other} if re.search(r"[^\W\d_]{2}", whole) else {}
+                if not ANY_NUMBER_OR_KEY.fullmatch(whole):
+                    words[whole] = other
         return words
 
     def _text(self, text: str) -> str:

@@ -10,7 +10,7 @@ from carilab_analysis.sharing.logs import Sharer, labels_of, shared_log, sharers
 from carilab_analysis.sharing.pictures import copy_pictures, shared_stimulus
 from carilab_analysis.sharing.registration import DOCUMENT, Registered, read_registered
 from carilab_analysis.sharing.settings import shared_amendment, shared_version
-from carilab_analysis.sharing.stand_ins import StandIns
+from carilab_analysis.sharing.stand_ins import StandIns, shows_real_people
 from carilab_protocols.changes import changes
 from carilab_protocols.files import write_atomically
 from carilab_protocols.files.ids import named_in
@@ -39,6 +39,7 @@ class Copy:
     participants: int
     amendments: list[Amendment]
     keeps_names: bool
+    of_real_people: bool
     named_after_people: list[str]
     """Conditions, parts and questions."""
     hashes: list[tuple[str, str, str]]
@@ -96,6 +97,7 @@ def write_copy(
         len(people),
         shared.distinct_amendments,
         stand_ins.keeps_names,
+        shows_real_people(real.study),
         list(filter(stand_ins.names_somebody, dict.fromkeys(_labels(real.study)))),
         [(what, one, hashes.get(one, one)) for what, one in (named | {"Pictures": seen}).items()],
         plan,

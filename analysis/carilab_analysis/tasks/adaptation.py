@@ -190,9 +190,8 @@ class Adaptation(ComparingTask):
     def planted(self, part: Part) -> list[Planted]:
         effects = protocol_of(part).simulation.effects
         shifts = np.array([effects.get(name, 0) for name in self.layout(part, None).conditions], float)
-        return [
-            Planted(THRESHOLD.name, shifts, (" points higher in threshold", " points lower in threshold"))
-        ]
+        ways = (" percentage points higher in threshold", " percentage points lower in threshold")
+        return [Planted(THRESHOLD.name, shifts, ways)]
 
     def with_effect(self, part: Part, size: float) -> dict[str, Any]:
         return {"effects": {MATCHING: size}}

@@ -188,11 +188,13 @@ class Choice(TaskAnalysis):
         """The predicted or else the likeliest winner of each question."""
         assert part.study is not None
         protocol, effects = protocol_of(part), []
+        assert isinstance(protocol, choice.Choice)
         for question in protocol.questions:
             shares = mean_shares(protocol.simulation, question, protocol.conditions)
             name = part.study.analysis.predictions.get(question, protocol.conditions[shares.argmax()])
             share = float(shares[protocol.conditions.index(name)])
-            description = f"{spoken(question)}: {protocol.condition_names[name]} has {share:.0%} of choices"
+            topic, option = protocol.question_called(question), protocol.condition_names[name]
+            description = f"{topic}: {option} has {share:.0%} of choices"
             effects.append(Effect(question, name, share, description))
         return effects
 

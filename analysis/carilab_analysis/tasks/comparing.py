@@ -302,7 +302,9 @@ def planted_time(part: Part) -> Planted:
 def _effect(question: str, comparison: Comparison, planted: Planted, layout: Layout) -> Effect:
     versus = layout.called(comparison.versus)
     size = round(float(comparison.weights @ planted.values), 9)
-    amount = f"{abs(size):.3g}{planted.ways[size <= 0]}"
+    digits = f"{abs(size):.3g}"
+    # A unit stands in the plural, which fits 1.0 but not 1.
+    amount = ("1.0" if digits == "1" else digits) + planted.ways[size <= 0]
     against = {
         Kind.TREND: PER_STEP,
         Kind.TREND_DIFFERENCE: f"{PER_STEP}, relative to {versus}",

@@ -62,9 +62,10 @@ class Recognition(ComparingTask):
     def planted(self, part: Part) -> list[Planted]:
         protocol = protocol_of(part)
         points = 100 * protocol.planted(protocol.simulation.accuracy_effects)
+        ways = (" percentage points more accurate", " percentage points less accurate")
         return [
             planted_time(part),
-            Planted(ACCURACY.name, points, (" points more accurate", " points less accurate")),
+            Planted(ACCURACY.name, points, ways),
         ]
 
     def with_effect(self, part: Part, size: float) -> dict[str, Any]:

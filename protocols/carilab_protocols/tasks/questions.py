@@ -164,5 +164,6 @@ class Questions(Task[QuestionsSettings]):
         about = f" ({listed(asked)})" if 0 < len(asked) < 7 else ""
         kinds = [counted(len(asked), "question") + about] if asked else []
         kinds += [counted(checks, "attention check")] if checks else []
-        where = f", spread among the trials of the part “{spoken(self.during)}”" if self.during else ""
+        among = ", spread among" if len(self.questions) > 1 else " among"
+        where = f"{among} the trials of the part “{spoken(self.during)}”" if self.during else ""
         return [f"Participants answered {listed(kinds)}{where}."]

@@ -132,6 +132,9 @@ class TwoPhotoTask(YesNoTask[TwoPhotos]):
         """What the second picture was."""
         pairs = self.second_photo.items()
         each = "; ".join(f"{self.called(other)} for {self.called(one)}" for one, other in pairs)
+        first, *others = set(self.second_photo.values())
+        if not others:
+            each = f"always in the condition “{self.called(first)}”"
         if any(self.cell(one).condition.photo == self.cell(other).condition.photo for one, other in pairs):
             return f"a second picture ({each})"
         if self.settings.second_photo:

@@ -1,0 +1,61 @@
+"""The power of a study as it is planned, for its preregistration."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from carilab_analysis.cleaning.parts import Part
+from carilab_analysis.display import apa
+from carilab_analysis.display.table import Prose, Table, Wrapping
+from carilab_analysis.power import parts_to_plan, power_table
+from carilab_analysis.tasks import TASKS
+from carilab_analysis.tasks.task import protocol_of
+from carilab_analysis.words import capitalised, counted, heading, spoken
+from carilab_protocols.study import Study
+
+POWER_SEED = 1
+"""The one that `power` takes by default, so that both give the same numbers."""
+IN_NOISE = "{:g} times that of a single trial"
+ASSUMED = {
+    "mean": "a mean of {:g} in the task's own score, to which any effects add",
+    "face_agreement": "each face's shares drawn from a Dirichlet distribution with a total of {:g}",
+    "participant_agreement": "each participant's tastes drawn from one with a total of {:g}",
+    "residual_sd": "an SD of {:g} in log time among trials",
+    "face_by_condition_sd": "an SD of {:g} in the effect on log time among faces",
+    "score_participant_sd": f"an SD of the score among participants of {IN_NOISE}",
+    "score_face_sd": f"an SD of the score among faces of {IN_NOISE}",
+    "score_participant_by_condition_sd": f"an SD of the effect among participants of {IN_NOISE}",
+    "score_face_by_condition_sd": f"an SD of the effect among faces of {IN_NOISE}",
+}
+"""The keys of `[simulation]`, for a reader who has no manual."""
+
+
+def planned_powers(
+    study: Study, participants: int | None, runs: int | None
+) -> Iterator[tuple[Part, pd.DataFrame]]:
+    """For each part with an assumed effect, as `carilab power` finds it with the part's own faces."""
+    for part in parts_to_plan(study, None, None):
+        task = TASKS[part.task]
+        if any(effect.size for effect in task.effects(part)):
+            sizes = task.PARTICIPANTS if participants is None else [participants]
+            faces = [len(protocol_of(part).faces)]
+            yield part, power_table(part, sizes, faces, task.RUNS if runs is None else runs, POWER_SEED)
+
+
+def printed_power(part: Part, power: pd.DataFrame) -> Table:
+    protocol, sizes = protocol_of(part), sorted(set(power["participants"]))
+    rows = [["Effect assumed", "Test", *(f"N = {size:,}" for size in sizes)]]
+    for (effect, test), own in power.groupby(["effect", "test"], sort=False):
+        numbers = own[["power", "ci_low", "ci_high"]].map(lambda share: apa.number(share).removeprefix("0"))
+        cells = [
+            Wrapping(f"{share} [{low},\N{NO-BREAK SPACE}{high}]")
+            for share, low, high in numbers.itertuples(index=False)
+        ]
+        rows.append([capitalised(effect), Prose(capitalised(spoken(test))), *cells])
+    assumed = {key: getattr(protocol.simulation, key) for key in ("mean", *TASKS[part.task].SPREADS)}
+    values = "; ".join(ASSUMED[key].format(value) for key, value in assumed.items() if value is not None)
+    return Table(
+        f"{heading(part.name)}, with {counted(len(protocol.faces), 'face')}",
+        rows,
+        [f"From {power['runs'].iloc[0]:,} simulated studies each. Among the assumptions: {values}."],
+    )
