@@ -70,6 +70,7 @@ def init(
     else:
         _print_table(settings.parent)
         _print_advice_on_names(protocol)
+        _print_lack_of_second_photos(settings.parent)
     _print_plan_faults(settings.parent)
     finish(f"Wrote {settings}.", f"read and edit it, then: {command_line('stimuli', study)}")
 
@@ -79,6 +80,18 @@ def _print_advice_on_names(protocol: str) -> None:
 
     if needs_of(protocol).names:
         print("Check the targets' names under [names]. If participants don't know them, set learning = true.")
+
+
+def _print_lack_of_second_photos(study: Path) -> None:
+    from carilab_protocols.folder import StudyFolder
+    from carilab_protocols.study import read_study
+    from carilab_stimuli.study.faces import read_study_faces, second_photo_fault
+
+    settings = read_study(StudyFolder(study))
+    if not any(condition.photo for condition in settings.conditions.values()):
+        return
+    if fault := second_photo_fault(settings, read_study_faces(study, settings.faces)):
+        print(f"To mend before the stimuli can be made: {fault}")
 
 
 def _print_plan_faults(study: Path) -> None:
@@ -96,11 +109,11 @@ def _print_table(study: Path) -> None:
     from carilab_protocols.study import read_study
     from carilab_stimuli.study.faces import study_table
 
-    if (faces := read_study(StudyFolder(study)).faces).table:
-        table = study_table(study, faces)
+    if (settings := read_study(StudyFolder(study))).faces.table:
+        table = study_table(study, settings.faces)
         print(
             f"The faces table is {' and '.join(file.name for file in table.files)}.",
-            *table.uses(),
+            *table.uses(has_norm=bool(settings.model.norm_by)),
             sep="\n  ",
         )
 

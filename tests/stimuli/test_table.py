@@ -143,3 +143,10 @@ def test_a_table_goes_with_the_folder_that_it_is_named_after(three, tmp_path):
     table = read_tables(find_tables([three, other]), [three, other])
     assert [table.sex(folder / "001.jpg") for folder in (three, other)] == ["", "female"]
     assert len(Selector(table=table)("sex=f,sex=male")) == 2
+
+
+def test_a_lack_of_second_photos_is_told_at_once_and_in_one_message(photos, tmp_path, cli):
+    told = cli("init", tmp_path / "study", "--protocol", "old_new", "--faces", photos).stdout
+    assert "second photo of each target, and there is none for 24 of the 24" in told
+    with pytest.raises(CarilabError, match=r"^The condition other_veridical needs a second photo"):
+        carilab.make_stimuli(tmp_path / "study")

@@ -45,17 +45,16 @@ class FacesTable:
                 counts.setdefault(column, Counter())[value] += 1
         return counts
 
-    def uses(self) -> Iterator[str]:
+    def uses(self, has_norm: bool = False) -> Iterator[str]:
         """What it makes possible, a sentence each."""
         if NAME in self.columns:
             yield "Its names are those that participants read."
         if set(SEX_COLUMNS) & set(self.columns):
-            yield "In recognition, a wrong name comes from the face's own sex."
-        if columns := [
-            column
-            for column, values in self.columns.items()
-            if column not in (PERSON, NAME) and len(values) > 1
-        ]:
+            yield "Where faces are paired or offered wrong names, these come from their own sex."
+        columns = [
+            one for one, values in self.columns.items() if one not in (PERSON, NAME) and len(values) > 1
+        ]
+        if columns and not has_norm:
             yield f"To compare each face with its own group, give --norm-by any of: {', '.join(columns)}."
         if max(self.columns.get(PERSON, {}).values(), default=0) > 1:
             yield 'For a person\'s other photo, a condition takes norm = "person" or photo = "person".'

@@ -1,5 +1,6 @@
 """The faces that a study names, read and checked."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from carilab_protocols.errors import CarilabError, refuse
 from carilab_protocols.folder import StudyFolder
 from carilab_protocols.schema.stimuli import EMBEDDED, FaceSettings
+from carilab_protocols.study import Study
 from carilab_stimuli.embedded import EMBEDDED_TABLE, faces_folder
 from carilab_stimuli.io.checks import check_faces, typical_shape
 from carilab_stimuli.io.face import Face
@@ -80,4 +82,19 @@ def _refuse_one_person_as_two(faces: Sequence[Face], table: FacesTable) -> None:
         "Each target counts as another person, but the faces table says that these photos show one:",
         [" and ".join(names) for names in people.values() if names[1:]],
         'Keep one of each under [faces]. A condition can be made from another with photo = "person".',
+    )
+
+
+def second_photo_fault(study: Study, faces: StudyFaces) -> str | None:
+    """One message for all the targets who lack the other photo that a condition asks for."""
+    needing = [name for name, one in study.conditions.items() if PERSON in (one.photo, *one.selections)]
+    photos = Counter(row.get(PERSON) for row in faces.table.rows.values())
+    people = {face.name: faces.table.of(face.photo).get(PERSON) for face in faces.targets}
+    single = [name for name, person in people.items() if not person or photos[person] < 2]
+    if not (needing and single):
+        return None
+    return (
+        f"The condition {needing[0]} needs a second photo of each target, and there is none for "
+        f"{len(single)} of the {len(people)}, such as {single[0]}. List both photos in a faces table with "
+        'the same `person`, or replace "person" in study.toml by a folder that has them under the same names.'
     )

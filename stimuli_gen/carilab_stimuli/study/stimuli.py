@@ -18,7 +18,7 @@ from carilab_stimuli.model.model_file import load_model, save_model
 from carilab_stimuli.model.training import train
 from carilab_stimuli.parallel import in_parallel
 from carilab_stimuli.study import contact_sheet
-from carilab_stimuli.study.faces import StudyFaces, read_study_faces
+from carilab_stimuli.study.faces import StudyFaces, read_study_faces, second_photo_fault
 from carilab_stimuli.study.frozen import must_keep
 from carilab_stimuli.study.maker import StimulusMaker
 from carilab_stimuli.study.own_pictures import OwnPictures
@@ -59,6 +59,8 @@ def make_study_stimuli(
         return StimulusSet(folder.manifest, earlier, _sheets(folder, earlier), [])
     own = OwnPictures(folder.root, study)
     faces = None if study.faces.pictures else read_study_faces(folder.root, study.faces)
+    if faces and (fault := second_photo_fault(study, faces)):
+        raise CarilabError(fault)
     with staged(folder.stimuli) as draft:
         model = faces and _model(faces, study, folder.stimuli / MODEL_FILE, draft / MODEL_FILE)
         rendered = Rendered(folder.root, study, faces, model, weightings or {}) if faces and model else None
