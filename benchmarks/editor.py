@@ -22,7 +22,7 @@ from carilab_stimuli.landmarks.editor.album import Album
 from carilab_stimuli.landmarks.editor.caricature import caricature
 from carilab_stimuli.landmarks.editor.flags import Flags
 from carilab_stimuli.landmarks.editor.pixels import jpeg, with_points
-from carilab_stimuli.model.mismatch import check_textures
+from carilab_stimuli.model.mismatch import check_target_texture
 from carilab_stimuli.model.training import train
 from carilab_stimuli.parallel import one_thread_per_sum
 from carilab_stimuli.render.portrait import Portrait
@@ -63,7 +63,7 @@ def speed(faces, folder):
 def agreement(faces, rng):
     def refuse_if_misplaced(face):
         texture = Portrait(face, model, PictureSettings()).texture
-        check_textures([face], model.frame, texture[None], model.average_texture[None])
+        check_target_texture(face, model.frame, texture, model.average_texture)
 
     def flagged(face, flags):
         flags.update([face], [face])

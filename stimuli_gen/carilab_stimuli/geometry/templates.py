@@ -122,6 +122,16 @@ def known_template(mean: Points) -> Template | None:
     return known if known is not None and _fits(known, mean) else None
 
 
+def is_reflected(mean: Points) -> bool:
+    """Whether it is an upright face in a known template, but with y running up, or x and y exchanged."""
+    for upright in (mean * (1, -1), mean[:, ::-1]):
+        if template := known_template(upright):
+            # In a photo that is merely turned, the eyes would now have changed sides.
+            left, right = (upright[eye.upper[0], 0] for eye in template.eyes)
+            return bool(left < right)
+    return False
+
+
 def template_of(mean: Points, lines: Lines, outline: Line) -> Template:
     """The known template that `mean` follows. Any other is drawn by its own lines, and from the photo."""
     return known_template(mean) or (

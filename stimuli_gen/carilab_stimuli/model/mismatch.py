@@ -12,6 +12,7 @@ import numpy as np
 
 from carilab_protocols.errors import refuse
 from carilab_stimuli.arrays import Image, Matrix, Vector
+from carilab_stimuli.geometry.templates import is_reflected
 from carilab_stimuli.io.checks import describe
 from carilab_stimuli.io.face import Face
 from carilab_stimuli.model.texture import TextureFrame
@@ -23,49 +24,76 @@ MIN_POINTS = 40
 POOR_MATCH = 0.5
 CLEAR_GAIN = 0.15
 NO_MATCH = 0.2
-GOOD_MATCH = 0.7
+NO_CONTRAST = 0.002
+"""In log levels. OpenCV calls any match with a plain patch perfect."""
 
 MISPLACED = "its landmarks don't lie on its eyes, nose and mouth; do they belong to another picture?"
+ALL_MISPLACED = (
+    "most landmarks of this set don't lie on the eyes, nose and mouth; were the photos resized, or does y "
+    "run the other way?"
+)
 
 # Lengths are in pixels of a face _HEIGHT high.
 _HEIGHT = 128
 _PATCH = 9
 _REACH = 8
 _FEATURES = 6
+_SAMPLE = 40
 
 
-def check_textures(faces: Sequence[Face], frame: TextureFrame, textures: Image, typical: Image) -> None:
-    """Refuse the faces whose features don't lie under their landmarks, unless a person accepted them.
-
-    The average of the textures `typical` shows where the features belong.
-    """
+def check_training_textures(faces: Sequence[Face], frame: TextureFrame, textures: Image) -> None:
+    """Refuse the faces whose features don't lie under their landmarks, unless a person accepted them."""
     if len(frame.mean) < MIN_POINTS:
         return
-    match = matcher(frame, typical)
-    matches = np.array(list(in_parallel(match, textures)) if len(textures) > 1 else [match(textures[0])])
+    matches = in_parallel(matcher(frame, textures), textures)
+    faults = [
+        describe(face, MISPLACED)
+        for face, match in zip(faces, matches, strict=True)
+        if is_misplaced(match) and face.origin != "reviewed"
+    ]
+    if any(face.origin == "given" for face in faces) and are_all_misplaced(frame, textures):
+        faults.insert(0, f"{faces[0].photo.parent}: {ALL_MISPLACED}")
+    _refuse(faults)
+
+
+def check_target_texture(face: Face, frame: TextureFrame, texture: Image, average: Image) -> None:
+    """Refuse a face whose features are not where a model's `average` has them."""
+    if len(frame.mean) >= MIN_POINTS and is_misplaced(matcher(frame, average[None])(texture)):
+        _refuse([describe(face, MISPLACED)])
+
+
+def _refuse(faults: list[str]) -> None:
     refuse(
         "These faces cannot be used:",
-        [
-            describe(face, MISPLACED)
-            for face, own in zip(faces, matches, strict=True)
-            if is_misplaced(own, matches) and face.origin != "reviewed"
-        ],
+        faults,
         "In `carilab landmarks edit PHOTOS --like FACES`, where FACES are the model's photos, fit them "
         "again or, if they are right, accept them.",
     )
 
 
-def is_misplaced(match: Vector, of_the_set: Matrix) -> bool:
-    """From what a `matcher` gave for one face, and for each face of its set."""
+def is_misplaced(match: Vector) -> bool:
+    """From what a `matcher` gave."""
     in_place, nearby = match
-    displaced = in_place < POOR_MATCH and nearby - in_place > CLEAR_GAIN
-    return bool(displaced or (in_place < NO_MATCH and np.median(of_the_set[:, 0]) > GOOD_MATCH))
+    return bool(in_place < NO_MATCH or (in_place < POOR_MATCH and nearby - in_place > CLEAR_GAIN))
+
+
+def are_all_misplaced(frame: TextureFrame, textures: Image) -> bool:
+    """Whether the typical face of each half of a set is misplaced by the other half's average.
+
+    In a small set every face matches an average of which it is a large part, wherever its landmarks lie.
+    """
+    if is_reflected(frame.mean):  # On aligned photos even these can agree with one another.
+        return True
+    sample = textures[:: 1 + len(textures) // _SAMPLE]
+    even, odd = sample[::2], sample[1::2]
+    matches = [*map(matcher(frame, even), odd), *map(matcher(frame, odd), even)]
+    return is_misplaced(np.median(matches, axis=0))
 
 
 def matcher(frame: TextureFrame, typical: Image) -> Callable[[Image], Vector]:
     """A function from a texture to how well the average's strongest features match, in place and nearby."""
     detail, interior = _detail_reader(frame)
-    average = np.mean([detail(texture) for texture in typical[:: 1 + len(typical) // 40]], axis=0)
+    average = np.mean([detail(texture) for texture in typical[:: 1 + len(typical) // _SAMPLE]], axis=0)
     energy = cv2.GaussianBlur(average**2, (0, 0), _PATCH / 2) * interior
     places = []
     for _ in range(_FEATURES):
@@ -76,9 +104,12 @@ def matcher(frame: TextureFrame, typical: Image) -> Callable[[Image], Vector]:
     def around(picture: Matrix, margin: int) -> list[Matrix]:
         return [picture[y - margin : y + margin + 1, x - margin : x + margin + 1] for x, y in places]
 
+    has_contrast = np.std(around(average, _PATCH), axis=(1, 2)) > NO_CONTRAST
+
     def match(texture: Image) -> Vector:
         pairs = zip(around(detail(texture), _PATCH + _REACH), around(average, _PATCH), strict=True)
         maps = np.array([cv2.matchTemplate(*pair, cv2.TM_CCOEFF_NORMED) for pair in pairs])
+        maps *= has_contrast[:, None, None]
         centres = maps[:, _REACH - 1 : _REACH + 2, _REACH - 1 : _REACH + 2]
         return np.mean([centres.max(axis=(1, 2)), maps.max(axis=(1, 2))], axis=1)
 

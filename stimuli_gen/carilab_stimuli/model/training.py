@@ -21,7 +21,7 @@ from carilab_stimuli.model.appearance import AppearanceModel, shape_weight
 from carilab_stimuli.model.colour import BOUNDED
 from carilab_stimuli.model.groups import Groups, design_of
 from carilab_stimuli.model.layout import layout_of
-from carilab_stimuli.model.mismatch import check_textures
+from carilab_stimuli.model.mismatch import check_training_textures
 from carilab_stimuli.model.monochrome import colour_the_monochrome
 from carilab_stimuli.model.pca import BLOCK, Space, fit_space
 from carilab_stimuli.model.texture import TextureFrame
@@ -73,7 +73,7 @@ def train(faces: Sequence[Face], settings: ModelSettings, table: FacesTable = NO
                 f"{faces[0].photo.parent}: every face has the same landmarks. A model needs different faces."
             )
         textures, mean = readings.textures, frame.mean[part.points]
-        check_textures(faces, frame, textures, textures)
+        check_training_textures(faces, frame, textures)
         colour_the_monochrome(textures)
         rows = np.array([(mean + part.of(shape[part.points] - mean, mean)).ravel() for shape in shapes])
         shape, shape_parameters, shape_effects = _fit_within(groups, rows, settings.variance, np.array)

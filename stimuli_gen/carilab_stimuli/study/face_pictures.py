@@ -14,7 +14,7 @@ from carilab_stimuli.arrays import Vector
 from carilab_stimuli.io.face import Face
 from carilab_stimuli.io.picture_files import Picture
 from carilab_stimuli.model.appearance import Parameters
-from carilab_stimuli.model.mismatch import check_textures
+from carilab_stimuli.model.mismatch import check_target_texture
 from carilab_stimuli.parallel import cached, in_parallel
 from carilab_stimuli.render.controls import Tone, controlled
 from carilab_stimuli.render.masks import Mask
@@ -56,7 +56,7 @@ class FacePictures:
             (self.model.training_shapes == portrait.subject.points).all(axis=(1, 2)).any()
         )
         if face.origin == "given" and self.model.measures and not self._trained_on:
-            check_textures([face], self.model.frame, portrait.texture[None], self.model.average_texture[None])
+            check_target_texture(face, self.model.frame, portrait.texture, self.model.average_texture)
         with naming(face.photo):
             self.displacements, self.shapes = design.displacements(portrait.subject, named), {}
             for name, displacement in self.displacements.items():

@@ -65,16 +65,18 @@ def _picture_check(faces: Sequence[Face]) -> Callable[[Face], str]:
         return frame.texture_of(*with_points(face.photo, face.points))
 
     outcomes = in_parallel(partial(attempt, texture_of), spread(faces, MAX_AVERAGED))
-    if not (textures := [texture for texture in outcomes if not isinstance(texture, CarilabError)]):
+    textures = np.array([texture for texture in outcomes if not isinstance(texture, CarilabError)])
+    if len(textures) < 2:
         return lambda _: ""
-    match = mismatch.matcher(frame, np.array(textures))
-    of_the_set = np.array([match(texture) for texture in textures])
+    if mismatch.are_all_misplaced(frame, textures):
+        return lambda face: mismatch.ALL_MISPLACED if face.origin == "given" else ""
+    match = mismatch.matcher(frame, textures)
 
     def fault_of(face: Face) -> str:
         own = match(texture_of(face))
-        if mismatch.is_misplaced(own, of_the_set):
+        if mismatch.is_misplaced(own):
             return mismatch.MISPLACED
-        return NEARLY_MISPLACED if mismatch.is_misplaced(own - (CAUTION, 0), of_the_set) else ""
+        return NEARLY_MISPLACED if mismatch.is_misplaced(own - (CAUTION, 0)) else ""
 
     return fault_of
 
