@@ -38,12 +38,28 @@ def openface(*faces, start=("face", "confidence"), cells=(0.9,)):
     )
 
 
+def in_openfaces_order(recase):
+    header = row("face", "confidence", columns("x", "y", "X", "Y", "Z"))
+    return recase(header) + row("0", 0.9, POINTS.T, np.full(3 * len(POINTS), 50))
+
+
 ASF = "".join(f"0\t4\t{x}\t{y}\t{n}\t{n}\t{n}\t0.0\n" for n, (x, y) in enumerate(SHARES))
 KINDS = {
     "tps with y negated": ("set.tps", f"LM={len(POINTS)}\n{rows(POINTS * (1, -1), ' ')}ID=1\n"),
     "csv with y negated": ("1.csv", "x,y\n" + rows(POINTS * (1, -1))),
     "openface": ("1.csv", openface(0)),
     "openface's frames": ("1.csv", openface(0, start=("frame", "confidence", "success"), cells=(0.9, 1))),
+    "openface in capitals": ("1.csv", in_openfaces_order(str.upper)),
+    "openface in lower case": ("1.csv", in_openfaces_order(str.lower)),
+    "openface with its case exchanged": ("1.csv", in_openfaces_order(str.swapcase)),
+    "openface reordered, in capitals": ("1.csv", openface(0).upper()),
+    "pandas' numbered columns": ("1.csv", "0,1\n" + rows(POINTS)),
+    "pandas' numbered rows and columns": (
+        "1.csv",
+        ",0,1\n" + "".join(row(str(n), POINTS[n]) for n in NUMBERS),
+    ),
+    "R's V1, V2": ("all.csv", row('""', [f'"V{n + 1}"' for n in range(POINTS.size)]) + row("1.jpg", POINTS)),
+    "R's X1, X2": ("all.csv", row("file", [f"X{n + 1}" for n in range(POINTS.size)]) + row("1.jpg", POINTS)),
     "asf": ("1.ASF", f"####\n# points\n{len(POINTS)}\n\n# format\n{ASF}#\n# host image\n1.bmp\n"),
     "shares": ("all.csv", row("image", columns("x", "y", "z")) + row("1.jpg", WITH_DEPTH.T)),
     "bare row": ("all.csv", "# made by dlib\n" + row("img/1.jpg", POINTS)),
@@ -89,17 +105,38 @@ def test_openfaces_count_of_faces_is_not_taken_for_a_photos_name(folder):
     [
         ("1.csv", openface(0, 1), "holds 2 faces"),
         ("1.csv", openface(1, start=("frame", "confidence", "success"), cells=(0, 0)), "no face was found"),
+        ("1.csv", row("face", "confidence", columns(*"XYZ")) + row("0", 1, WITH_DEPTH.T), "millimetres"),
+        ("1.csv", row("face", "confidence", columns(*"xyxy")) + row("0", 1, POINTS, POINTS), "x_0 twice"),
         ("all.csv", row("1.jpg", POINTS, 7), "no pairs of x and y; add a header"),
         ("all.csv", row("1.jpg", POINTS[1:], "NA", 7) + row("2.jpg", POINTS), "line 1, column x188"),
         ("1.asf", "3\n0 4 0.1 0.2\n0 4 0.3\n", "line 3 should hold a path"),
         ("1.asf", "3\n0 4 0.1 0.2\n", "announces 3 points but holds 1"),
     ],
-    ids=["two faces", "no face", "odd", "gap", "short row", "cut short"],
+    ids=["two faces", "no face", "only millimetres", "unclear", "odd", "gap", "short row", "cut short"],
 )
 def test_what_is_unclear_is_refused_with_its_cause(folder, name, text, cause):
     (folder / name).write_text(text)
     with pytest.raises(CarilabError, match=f"{name}.*{cause}"):
         read_faces([folder])
+
+
+@pytest.mark.parametrize(
+    ("name", "named"),
+    [("processed/1.csv", "processed"), ("list.txt", "list.txt"), ("all.json", "all.json")],
+)
+def test_what_may_hold_the_landmarks_that_a_photo_lacks_is_named(folder, caplog, name, named):
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text(row(POINTS, "1.jpg", between=" "))
+    with pytest.raises(CarilabError, match="has no landmarks"):
+        read_faces([folder])
+    assert caplog.messages[0].endswith(f"(1): {named}")
+
+
+def test_unread_data_named_as_a_photo_is_named_even_beside_its_tem(folder, caplog):
+    shutil.copy(FACE.landmark_file, folder / "1.tem")
+    np.save(folder / "1.npy", POINTS)
+    read_faces([folder])
+    assert caplog.messages[0].endswith("(1): 1.npy")
 
 
 def test_an_aligned_shape_is_not_taken_for_shares(folder):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from carilab_protocols.files import is_hidden
 from carilab_stimuli.embedded import EMBEDDED_FACES
+from carilab_stimuli.io.landmark_files.origin import NOTE_SUFFIX
 from carilab_stimuli.io.landmark_files.sources import LIST_SUFFIXES, OWN_SUFFIXES, Folder, name_key
 from carilab_stimuli.io.photo_formats import OTHER_SUFFIXES, is_animation, is_photo_suffix
 from carilab_stimuli.io.photos import find_photos, is_picture, visible_files
@@ -20,6 +21,8 @@ NAMES_SHOWN = 20
 FOLDERS_SEARCHED = 50
 """Below each subfolder, in search of a photo."""
 _OTHER_LANDMARKS = (".ljson", ".lm2", ".lm3", ".lms", ".lnd", ".fcsv", ".nts", ".pp")
+_OTHER_DATA = (".json", ".mat", ".npy", ".dat")
+"""These count as landmarks if they are named as a photo."""
 _OURS = {"study.toml", "distances.csv"}
 """A folder with one of these holds what carilab made."""
 
@@ -52,7 +55,9 @@ def note_folder(folder: Path, searched: Sequence[Path] = ()) -> None:
     note(folder, "files that iCloud has not downloaded", placeholders)
     known = {path.resolve() for path in searched}
     subfolders = [path for path in sorted(folder.iterdir()) if path.is_dir() and path.resolve() not in known]
-    note(folder, "subfolders, which are not searched", [path.name for path in subfolders if _has_faces(path)])
+    stems = {name_key(photo.stem) for photo in photos}
+    with_faces = [path.name for path in subfolders if _has_faces(path, stems)]
+    note(folder, "subfolders, which are not searched", with_faces)
 
 
 def _why_no_photo(file: Path) -> str:
@@ -65,12 +70,18 @@ def _why_no_photo(file: Path) -> str:
     return ""
 
 
-def _has_faces(subfolder: Path) -> bool:
+def _has_faces(subfolder: Path, stems: set[str]) -> bool:
+    """Photos, landmark files, or tables named as one of the photos' `stems`, such as OpenFace puts there."""
     if is_hidden(subfolder.name) or any((subfolder / name).is_file() for name in _OURS):
         return False
     names = (name for *_, files in islice(os.walk(subfolder), FOLDERS_SEARCHED) for name in files)
-    suffixes = (Path(name).suffix.lower() for name in names if not is_hidden(name))
-    return any(is_photo_suffix(suffix) or suffix in (*OWN_SUFFIXES, ".tps") for suffix in suffixes)
+    files = (Path(name_key(name)) for name in names if not is_hidden(name))
+    return any(
+        is_photo_suffix(file.suffix)
+        or file.suffix in (*OWN_SUFFIXES, ".tps", *_OTHER_LANDMARKS)
+        or (file.stem in stems and file.suffix in (*LIST_SUFFIXES, *_OTHER_DATA))
+        for file in files
+    )
 
 
 def note_landmarks(folder: Folder) -> None:
@@ -100,28 +111,27 @@ def note_landmarks(folder: Folder) -> None:
         folder.path, "landmarks of photos whose own .tem, .pts or .asf comes first", [f.name for f in second]
     )
     note(
-        folder.path, "files that cannot be read as landmarks", _not_understood(folder, set(photos) - set(own))
+        folder.path, "files that cannot be read as landmarks", _not_understood(folder, set(photos), set(own))
     )
 
 
-def _not_understood(folder: Folder, without_own: set[str]) -> list[str]:
-    """Beside a photo that has no landmarks, any table or namesake may have been meant to give them."""
+def _not_understood(folder: Folder, photos: set[str], with_own: set[str]) -> list[str]:
+    """Beside a photo that has no landmarks, any table may have been meant to give them."""
     records, faults = folder.lists
     unreadable = {file for files in faults.values() for file in files}
     understood = {file for theirs in records.values() for file, _ in theirs}
-    bare = without_own - set(records)
+    bare = photos - with_own - set(records)
 
     def was_meant(file: Path) -> bool:
         suffix = file.suffix.lower()
         if file in unreadable or suffix in _OTHER_LANDMARKS:
             return True
-        is_namesake = name_key(file.stem) in bare and suffix in (
-            *LIST_SUFFIXES,
-            ".json",
-            ".mat",
-            ".npy",
-            ".dat",
+        if suffix in _OTHER_DATA and name_key(file.stem) in photos:
+            return True
+        return (
+            bool(bare)
+            and suffix in (*LIST_SUFFIXES, ".json", ".xlsx")
+            and not file.name.endswith(NOTE_SUFFIX)
         )
-        return is_namesake or (bool(bare) and suffix in (".csv", ".tsv", ".xml", ".xlsx"))
 
     return [file.name for file in folder.files if file not in understood and was_meant(file)]

@@ -5,6 +5,7 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -58,10 +59,12 @@ def visible_files(folder: Path) -> list[Path]:
 def find_photos(folder: Path) -> list[Path]:
     """Of photos with one name, those in the most usual format. Unreadable kinds are listed, to be refused."""
     files = [
-        path for path in visible_files(folder) if is_photo_suffix(path.suffix) and not is_animation(path)
+        (path, path.stem.casefold(), _rarity(path))
+        for path in visible_files(folder)
+        if is_photo_suffix(path.suffix) and not is_animation(path)
     ]
-    best = {path.stem.casefold(): _rarity(path) for path in sorted(files, key=_rarity, reverse=True)}
-    photos = [path for path in files if _rarity(path) == best[path.stem.casefold()]]
+    best = {name: rarity for _, name, rarity in sorted(files, key=itemgetter(2), reverse=True)}
+    photos = [path for path, name, rarity in files if rarity == best[name]]
     if len(photos) > MAX_PHOTOS:
         raise CarilabError(f"{folder}: holds more than the limit of {MAX_PHOTOS:,} photos. Use fewer.")
     return photos
@@ -120,7 +123,11 @@ def is_picture(path: Path) -> bool:
 def photo_size(path: Path) -> tuple[int, int]:
     """Width and height of the upright photo, from its header alone."""
     with _opened(path) as photo:
-        return (photo.height, photo.width) if _turn(photo) in _SIDEWAYS else photo.size
+        return _upright_size(photo)
+
+
+def _upright_size(photo: PIL.Image.Image) -> tuple[int, int]:
+    return (photo.height, photo.width) if _turn(photo) in _SIDEWAYS else photo.size
 
 
 def checked_size(path: Path) -> tuple[int, int]:
@@ -128,10 +135,10 @@ def checked_size(path: Path) -> tuple[int, int]:
     with _opened(path) as photo, path.open("rb") as file:
         ending = _ENDINGS.get(photo.format or "", b"")
         file.seek(-len(ending), os.SEEK_END)
-        ends_well = file.read() == ending
+        ends_well, size = file.read() == ending, _upright_size(photo)
     if not ends_well:
         read_photo(path, 8)
-    return photo_size(path)
+    return size
 
 
 def read_photo(path: Path, reduction: int = 1) -> Image:

@@ -8,7 +8,7 @@ from itertools import dropwhile, islice
 import numpy as np
 
 from carilab_stimuli.arrays import Matrix
-from carilab_stimuli.io.landmark_files.numbers import FormatError, Row, coordinate, is_number
+from carilab_stimuli.io.landmark_files.numbers import FormatError, Row, coordinates, is_number
 
 FEWEST_POINTS = 3
 SAMPLE_ROWS = 200
@@ -33,9 +33,18 @@ def with_header(text: str) -> tuple[list[str], Iterator[Cells]] | None:
 
 
 def _rows(lines: list[Row], delimiter: str) -> Iterator[Cells]:
-    """Without any title, or count of points, at the top."""
+    """Without any title, count of points, or numbering of the columns at the top."""
     rows = ((line, _cells(row, delimiter)) for line, row in lines)
-    return dropwhile(lambda row: len(row[1]) < 2, rows)
+    return dropwhile(lambda row: len(row[1]) < 2 or _numbers_the_columns(row[1]), rows)
+
+
+def _numbers_the_columns(cells: list[str]) -> bool:
+    """Unless columns have names, pandas heads them 0, 1, and R V1, V2 or X1, X2."""
+    titles = cells[1:] if not cells[0] or cells[0].isalpha() else cells
+    return len(titles) > 1 and any(
+        all(title == f"{letter}{number}" for number, title in enumerate(titles, first))
+        for letter, first in (("", 0), ("V", 1), ("X", 1))
+    )
 
 
 def _cells(row: str, delimiter: str) -> list[str]:
@@ -43,17 +52,17 @@ def _cells(row: str, delimiter: str) -> list[str]:
         cells = next(csv.reader([row.rstrip(delimiter)], delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
         return [row]
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def _columns(sample: list[list[str]]) -> list[str] | None:
     # A row with a gap is refused later, by its line. One that is mostly words is a header of something else.
     width = len(sample[0])
-    whole = [cells for cells in sample if len(cells) == width and all(map(is_number, cells[1:]))]
+    whole = [cells for cells in sample if len(cells) == width and coordinates(cells[1:]) is not None]
     if 2 * sum(map(is_number, sample[0])) < width or 2 * len(whole) < len(sample):
         return None
     named = not all(is_number(cells[0]) for cells in whole)
-    values = np.array([[coordinate(cell, "") for cell in cells[named:]] for cells in whole])
+    values = np.array([coordinates(cells[named:]) for cells in whole])
     if values.shape[1] >= 2 * FEWEST_POINTS:
         if not named and width % 2 and not _has_depth(values):
             named, values = True, values[:, 1:]  # The photos are called by numbers.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from carilab_stimuli.arrays import Points
+from carilab_stimuli.arrays import Points, Vector
 
 MAX_POINTS = 2_000
 MAX_COORDINATE = 1e6
@@ -51,6 +51,18 @@ def coordinate(word: str, place: str) -> float:
     if not abs(value) <= MAX_COORDINATE:
         raise FormatError(f"{place} should hold a position in pixels, but holds {quoted(word)}")
     return value
+
+
+def coordinates(words: Sequence[str]) -> Vector | None:
+    """Many at once, or None unless each is a `coordinate`."""
+    try:
+        values = np.array(words, float)
+    except ValueError:
+        try:
+            values = np.array([word.replace(",", ".") for word in words], float)
+        except ValueError:
+            return None
+    return values if (np.abs(values) <= MAX_COORDINATE).all() else None
 
 
 def is_number(word: str) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from carilab_stimuli.arrays import Points
+from carilab_stimuli.arrays import Points, Vector
 
 LARGEST_SHARE = 1.5
 """Of a photo's width or height: a crop may cut off the chin. No face is this few pixels large."""
@@ -24,7 +24,7 @@ class Record:
         if not len(self.points):
             return self.points
         # To plot a face upright, R's packages negate y. No other convention puts most points below 0.
-        if np.quantile(self.points[:, 1], 0.75) < 0:
+        if _mostly(self.points[:, 1] < 0):
             return self.points * (1, -1)
         if self.y_runs_up:
             return self.points * (1, -1) + (0, size[1])
@@ -33,4 +33,8 @@ class Record:
 
 def are_shares(points: Points) -> bool:
     """Whether they are shares of the width and height. Aligned shapes are as small, but lie around 0."""
-    return bool(np.abs(points).max() <= LARGEST_SHARE and (np.quantile(points, 0.25, axis=0) > 0).all())
+    return bool(np.abs(points).max() <= LARGEST_SHARE) and all(map(_mostly, points.T > 0))
+
+
+def _mostly(holds: Vector) -> bool:
+    return bool(np.count_nonzero(holds) >= 0.75 * len(holds))

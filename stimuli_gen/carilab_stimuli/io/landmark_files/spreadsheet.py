@@ -2,14 +2,22 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
 from carilab_protocols.tables import find_header, rows_below
 from carilab_stimuli.io.landmark_files.headerless import with_header
-from carilab_stimuli.io.landmark_files.numbers import MAX_POINTS, FormatError, coordinate, is_number, quoted
+from carilab_stimuli.io.landmark_files.numbers import (
+    MAX_POINTS,
+    FormatError,
+    coordinate,
+    coordinates,
+    is_number,
+    quoted,
+)
 from carilab_stimuli.io.landmark_files.record import Record
 
 PHOTO_COLUMNS = (
@@ -44,16 +52,37 @@ def _plain(title: str) -> str:
 
 
 def _has_points(columns: Sequence[str]) -> bool:
-    return {"x", "y"} <= set(columns) or len(_numbered(columns)) > 3
+    numbered = _numbered(columns)
+    return {"x", "y"} <= set(columns) or (len(numbered) > 3 and any(axis == "y" for _, axis, _ in numbered))
+
+
+def _is_openface(columns: list[str]) -> bool:
+    return "confidence" in columns and columns[0] in ("face", "frame")
 
 
 def _pixel_columns(titles: Sequence[str]) -> list[str]:
-    """OpenFace has `x_0` in pixels, and `X_0` in millimetres. The latter are left without a name."""
-    typed = {title.strip() for title in titles}
-    return [
-        "" if title.isupper() and title.lower() in typed else _plain(title)
-        for title in map(str.strip, titles)
-    ]
+    """OpenFace has x and y in pixels, and X, Y and Z in millimetres. The latter are left without a name."""
+    titles, columns = [title.strip() for title in titles], list(map(_plain, titles))
+    xs = [position for position, column in enumerate(columns) if column == "x_0"]
+    if len(xs) == 1 and "z_0" in columns and _is_openface(columns):
+        raise FormatError("its points are in millimetres; OpenFace gives pixels with -2Dfp")
+    if len(xs) != 2:
+        return columns
+    millimetres = _millimetres(titles, columns)
+    return ["" if position in millimetres else column for position, column in enumerate(columns)]
+
+
+def _millimetres(titles: list[str], columns: list[str]) -> Collection[int]:
+    """The columns that go with z: by their letter case or, if that was changed, by lying just before it."""
+    of_points = [position for position, column in enumerate(columns) if re.fullmatch(r"[xy]_\d+", column)]
+    half = len(of_points) // 2
+    z = columns.index("z_0") if "z_0" in columns else None
+    case_of_z = z is None or titles[z].isupper()
+    if len(by_case := {at for at in of_points if titles[at].isupper() == case_of_z}) == half:
+        return by_case
+    if z is not None and len(set(columns[z - half : z])) == half and columns[z - half] == "x_0":
+        return range(z - half, z)
+    raise FormatError("it has x_0 twice; delete the columns that are not in pixels")
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -62,7 +91,7 @@ def _is_comment(cells: list[str]) -> bool:
 
 def _photo_column(columns: list[str]) -> int | None:
     # OpenFace writes a file for each photo, and its first column only counts faces or frames.
-    is_openface = "confidence" in columns and columns[0] in ("face", "frame")
+    is_openface = _is_openface(columns)
     photo = _first_of([name for name in PHOTO_COLUMNS if not (is_openface and name == "face")], columns)
     places = [position for *_, position in _numbered(columns)]
     return 0 if photo is None and not is_openface and len(places) > 3 and 0 not in places else photo
@@ -99,14 +128,18 @@ def _row_per_photo(rows: Rows, columns: list[str], photo: int | None) -> list[Re
         if found[:2] != (point, axis):
             raise FormatError(f"its header should have each column once, but fails at {axis}{point}")
     success = _first_of(["success"], columns)
-    records = []
+    places = [position for *_, position in numbered]
+    in_order, records = itemgetter(*places), []
     for line, cells in rows:
         name = "" if photo is None else cells[photo]
         try:
             if success is not None and cells[success] == "0":
                 raise FormatError(f"line {line} says that no face was found")
-            values = [coordinate(cells[at], f"line {line}, column {columns[at]},") for *_, at in numbered]
-            records.append(Record(name, np.reshape(values, (-1, 2))))
+            if (values := coordinates(in_order(cells))) is None:
+                values = np.array(
+                    [coordinate(cells[at], f"line {line}, column {columns[at]},") for at in places]
+                )
+            records.append(Record(name, values.reshape(-1, 2)))
         except FormatError as error:
             records.append(Record(name, np.empty((0, 2)), fault=str(error)))
     return records
