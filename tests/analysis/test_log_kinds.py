@@ -173,6 +173,15 @@ def test_a_qualtrics_export_gives_a_row_for_each_answer_without_previews(name, t
     assert rows_of.skipped == {"preview, test or spam in Qualtrics": 1}
 
 
+@pytest.mark.parametrize(("column", "text"), [("ResponseId", "Antwort-ID"), ("V1", "ResponseID")])
+def test_the_questions_texts_are_no_participant_in_any_language_or_the_old_format(
+    column, text, write, rows_of
+):
+    log = write("export.csv", f"{column},Q1,Q2\n{text},Which?,Which?\nR_a,step,uniform\nR_b,step,step\n")
+    rows = rows_of(log, mapping='question = "humour"\nfaces = { Q1 = "ann", Q2 = "bo" }')
+    assert [row[2] for row in rows] == ["step", "uniform", "step", "step"]
+
+
 def test_a_qualtrics_export_alone_is_answered_with_a_mapping_that_works(tmp_path, study_of, rows_of):
     pd.DataFrame(QUALTRICS).iloc[:, :4].to_csv(path := tmp_path / "export.csv", header=False, index=False)
     with pytest.raises(CarilabError, match="is a Qualtrics export") as error:
@@ -226,6 +235,20 @@ def test_a_subfolder_is_a_person_and_what_else_lies_there_is_named(tree, rows_of
     assert all(name in rows_of.warnings for name in ("consent.csv", "people.csv", "block2.xls", "excluded"))
     assert not any(name in rows_of.warnings for name in ("MACOSX", "tests.csv"))
     assert not any(name in rows_of.shared for name in ("ann/", "excluded", ".csv"))
+
+
+def test_a_person_whose_subfolder_has_no_log_is_named(tree, rows_of):
+    rows_of(tree({"ann/1.csv": log("az"), "bo/1.csv": log("am"), "cyril/1.zip": ""}), mapping=KEYS)
+    assert ["cyril" in rows_of.warnings, "cyril" in rows_of.shared] == [True, False]
+
+
+def test_a_text_file_that_is_no_whole_log_is_not_passed_over_in_silence(tree, rows_of):
+    files = {"ann.csv": log("az", "bm"), "bo.txt": log("am").replace("img", "pic"), "README.txt": "Logs."}
+    rows_of(folder := tree(files), mapping=KEYS)
+    assert ["bo.txt" in rows_of.warnings, "README" in rows_of.warnings] == [True, False]
+    tree({"jatos.txt": "\n".join(map(json.dumps, NAMED))[:-9]})
+    with pytest.raises(CarilabError, match=r"jatos\.txt: is not valid JSON"):
+        rows_of(folder, mapping=KEYS)
 
 
 def test_files_of_one_name_are_told_apart_by_their_folders(tree, rows_of):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from carilab_analysis.diagnostics import Diagnostics
-from carilab_analysis.reading.sheets import SUFFIXES, UNREADABLE_SUFFIXES
+from carilab_analysis.reading.sheets import SUFFIXES, UNREADABLE_SUFFIXES, is_json
 from carilab_analysis.words import listed
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.files import is_hidden
@@ -18,6 +18,8 @@ _SET_ASIDE = re.compile(
     r"|archived?|trash|debug|unused)($|[^a-z])|^_?test(s|ing)?$"
 )
 """Names of subfolders whose logs are not meant to count."""
+_NOTES = re.compile("read.?me|notes|licen[cs]e|codebook")
+"""Names of text files that nobody would take for logs."""
 _NO_LOGS = ({"study.toml"}, {"tests.csv", "report.html"}, {"dataset_description.json"}, {"pyvenv.cfg"})
 """The files by which a study, results, an export and a Python environment are known."""
 
@@ -46,8 +48,11 @@ def add_logs_in(
     others = set(named) - {folder, *folder.parents}
     tables = [path for path in _tables_below(folder) if others.isdisjoint(path.parents)]
     top = [path for path in tables if path.parent == folder and path.suffix.lower() in SUFFIXES]
-    # A text file is as often a readme, so it must show that it is a log.
-    top = [path for path in top if path.suffix.lower() != ".txt" or is_log(path)]
+    texts = [path for path in top if path.suffix.lower() == ".txt" and not is_json(path) and not is_log(path)]
+    top = [path for path in top if path not in texts]
+    if texts := [path for path in texts if not _NOTES.search(path.stem.lower())]:
+        warning = "Text files without the columns of a log were left out"
+        diagnostics.warn(f"{warning}: {listed(texts)}.", shared=f"{warning} ({len(texts):,}).")
     below = [path for path in tables if path.parent != folder and path.suffix.lower() in SUFFIXES]
     # Builder saves a .psydat beside each CSV file.
     readable = {path.with_suffix("") for path in (*top, *below)}
@@ -64,6 +69,7 @@ def add_logs_in(
         aside = [path for path in below if _is_set_aside(path.relative_to(folder))]
         below = sorted(set(below) - set(aside))
         found.searched |= {*top, *below}
+        _warn_of_people_without_logs(folder, [*aside, *below, *others], diagnostics)
     if names := list(dict.fromkeys(path.parent for path in aside if path not in others)):
         diagnostics.warn(
             f"These subfolders were not read: {listed(names)}. To count their logs, name them too.",
@@ -75,6 +81,29 @@ def add_logs_in(
             f"{f' outside {listed(names)}' if names else ''}. Check the name."
         )
     found.files += [*top, *below]
+
+
+def _warn_of_people_without_logs(folder: Path, known: Collection[Path], diagnostics: Diagnostics) -> None:
+    """Where each person has a subfolder, one that holds no table may be a person whose log went astray."""
+    with_logs = {place for path in known for place in (path, *path.parents)}
+    if bare := [
+        path
+        for path in sorted(folder.iterdir())
+        if path not in with_logs
+        and path.is_dir()
+        and _is_searched(path.name)
+        and not _holds_no_logs([file.name for file in path.iterdir()])
+    ]:
+        warning = "Subfolders without a log were left out"
+        diagnostics.warn(f"{warning}: {listed(bare)}.", shared=f"{warning} ({len(bare):,}).")
+
+
+def _is_searched(name: str) -> bool:
+    return not is_hidden(name) and name != "__MACOSX"
+
+
+def _holds_no_logs(names: Collection[str]) -> bool:
+    return any(marks <= set(names) for marks in _NO_LOGS)
 
 
 def _is_set_aside(relative: Path) -> bool:
@@ -90,7 +119,7 @@ def _tables_below(folder: Path) -> Iterator[Path]:
     seen: set[Path] = set()
     for place, subfolders, names in os.walk(folder, onerror=fail, followlinks=True):
         real = Path(place).resolve()
-        if real in seen or (seen and any(marks <= set(names) for marks in _NO_LOGS)):
+        if real in seen or (seen and _holds_no_logs(names)):
             subfolders.clear()
             continue
         seen.add(real)
@@ -98,5 +127,5 @@ def _tables_below(folder: Path) -> Iterator[Path]:
             raise CarilabError(
                 f"{folder}: has more than the limit of {MAX_FOLDERS:,} subfolders. Name fewer."
             )
-        subfolders[:] = sorted(name for name in subfolders if not is_hidden(name) and name != "__MACOSX")
+        subfolders[:] = sorted(filter(_is_searched, subfolders))
         yield from (Path(place, name) for name in sorted(names) if not is_hidden(name))

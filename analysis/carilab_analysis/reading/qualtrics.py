@@ -10,6 +10,7 @@ from carilab_analysis.words import counted
 from carilab_protocols.files.csv_rows import SEPARATOR, Rows
 
 RESPONSE_ID = "responseid"
+_OLD_RESPONSE_ID = "v1"
 _NOT_REAL = {
     "status": {"survey preview", "survey test", "spam", "survey preview spam", "1", "2", "8", "9"},
     "distributionchannel": {"preview", "test"},
@@ -19,15 +20,23 @@ _NOT_REAL = {
 
 def without_extra_rows(sheet: Sheet, diagnostics: Diagnostics) -> Sheet:
     """Any other sheet stays as it is."""
-    top = list(islice(sheet.rows, 2))
-    # The questions' texts come first, then their internal IDs, which a workbook lacks.
-    headers = [
-        index + 1
-        for index, (_, row) in enumerate(top)
-        if '{"ImportId"' in row or (RESPONSE_ID in sheet.columns and "Response ID" in row.split(SEPARATOR))
-    ]
-    rows = chain(top[max(headers, default=0) :], sheet.rows)
+    top = list(islice(sheet.rows, 3))
+    headers = _header_rows([row for _, row in top], sheet.columns)
+    rows = chain(top[headers:], sheet.rows)
     return replace(sheet, rows=_real(rows, sheet.columns, diagnostics) if headers else rows)
+
+
+def _header_rows(top: list[str], columns: list[str]) -> int:
+    """The questions' texts come first, in any language, then their internal IDs, which a workbook lacks."""
+    with_ids = [index + 1 for index, row in enumerate(top[:2]) if '{"ImportId"' in row]
+    if with_ids:
+        return with_ids[-1]
+    place = next((columns.index(name) for name in (RESPONSE_ID, _OLD_RESPONSE_ID) if name in columns), None)
+    if place is None or not top:
+        return 0
+    first, *others = (row.split(SEPARATOR)[place].strip() for row in top)
+    is_above_ids = bool(others) and others[0].startswith("R_") and not first.startswith("R_")
+    return int(bool(first) and (is_above_ids or first == "Response ID"))
 
 
 def _real(rows: Rows, columns: list[str], diagnostics: Diagnostics) -> Rows:

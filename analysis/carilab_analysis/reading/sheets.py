@@ -38,8 +38,8 @@ class Sheet:
 def place(sheet_name: str, number: int) -> str:
     """Where a row is, in the word that its kind of file uses."""
     path, part = split_name(sheet_name)
-    is_json = path.suffix.lower() in JSON_SUFFIXES or (part and path.suffix.lower() != ".xlsx")
-    return f"{sheet_name}, {'record' if is_json else 'row' if part else 'line'} {number}"
+    in_json = path.suffix.lower() in JSON_SUFFIXES or (part and path.suffix.lower() != ".xlsx")
+    return f"{sheet_name}, {'record' if in_json else 'row' if part else 'line'} {number}"
 
 
 def split_name(sheet_name: str) -> tuple[Path, str]:
@@ -50,7 +50,7 @@ def split_name(sheet_name: str) -> tuple[Path, str]:
 
 def read_sheets(path: Path, is_header: IsHeader, diagnostics: Diagnostics) -> Iterator[Sheet]:
     """The tables of a file that have a header which `is_header` accepts."""
-    suffix = ".json" if _is_json(path) else path.suffix.lower()
+    suffix = ".json" if is_json(path) else path.suffix.lower()
     if suffix in UNREADABLE_SUFFIXES:
         raise CarilabError(f"{path}: carilab cannot read {suffix} files. Save it as .csv or .xlsx.")
     limit = MAX_MEGABYTES.get(suffix, MAX_CSV_MEGABYTES)
@@ -59,7 +59,7 @@ def read_sheets(path: Path, is_header: IsHeader, diagnostics: Diagnostics) -> It
     return {".xlsx": _worksheets, ".json": _json_sheets}.get(suffix, _csv_sheet)(path, is_header, diagnostics)
 
 
-def _is_json(path: Path) -> bool:
+def is_json(path: Path) -> bool:
     """JATOS calls its exports .txt, whatever they hold."""
     if path.suffix.lower() != ".txt":
         return path.suffix.lower() in JSON_SUFFIXES
