@@ -16,6 +16,13 @@ from carilab_stimuli.landmarks.editor.album import Album
 from carilab_stimuli.landmarks.editor.server import serving
 
 expect.set_options(timeout=60_000)
+SETTLED = """words => new Promise((resolve, reject) => {
+    const isSettled = () => document.body.ariaBusy === "false" && saved.textContent === words;
+    const observer = new MutationObserver(() => isSettled() && resolve(observer.disconnect()));
+    if (isSettled()) return resolve();
+    observer.observe(document.body, { attributes: true, childList: true, subtree: true });
+    AbortSignal.timeout(60000).onabort = () => reject(new Error(`The page says ${saved.textContent}`));
+})"""
 
 
 class Tab:
@@ -30,8 +37,8 @@ class Tab:
         return self["nav [aria-current=true] small"]
 
     def settle(self, saved="Saved"):
-        expect(self["body"]).to_have_attribute("aria-busy", "false")
-        expect(self["#saved"]).to_have_text(saved)
+        # `expect` would look ever more rarely, and so wait up to twice as long as the page needs.
+        self.page.evaluate(SETTLED, saved)
 
     def press(self, *keys, saved="Saved"):
         for key in keys:
@@ -64,7 +71,7 @@ class Tab:
 def browser(require):
     program = require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from skimage.data import rocket
 
 import carilab
 from carilab_stimuli.io.reading import read_faces
+from carilab_stimuli.landmarks.editor.album import Album
 
 
 def reviewed(folder):
@@ -37,6 +38,24 @@ def test_a_refused_face_is_flagged_and_stays_refused_until_it_is_accepted(
     tab.press("Enter")
     assert reviewed(folder) == ["sample_03"]
     stimuli()
+
+
+def test_enter_does_not_accept_the_points_that_are_being_fitted_again(edit, fitted):
+    tab = edit(fitted)
+    tab.press("e")
+    tab.click(tab.on_disk().points[0])
+    tab.press("Enter")
+    expect(tab["#message"]).to_have_text("Now click on the other pupil.")
+    expect(tab["#accept"]).to_be_disabled()
+    assert reviewed(fitted) == []
+
+
+def test_a_photo_that_was_left_out_does_not_pass_for_reviewed(edit, lab):
+    (lab / "sample_02.tem").write_text("189\n1 2\n")
+    (lab / "sample_03.jpg").unlink()
+    (tab := edit(lab)).press("Enter")
+    expect(tab["#message"]).to_contain_text("except those left out")
+    assert Album([lab]).summary().unreviewed == [lab / "sample_02.jpg"]
 
 
 def test_a_faulty_face_cannot_be_accepted_and_can_be_fitted_after_a_drag(edit, fitted, faces, spoil):

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from carilab_stimuli.io.landmark_files.tem import tem_text
+from carilab_stimuli.landmarks.editor.fitting import NOTHING_LEARNT
 
 
 @pytest.fixture
@@ -27,6 +28,25 @@ def test_a_dragged_point_is_saved_where_it_was_dropped_at_any_zoom(edit, fitted,
     assert moved(before, after.points) == {55}
     assert after.points[55] - before[55] == pytest.approx((12, -7), abs=0.5)
     assert after.origin == "automatic"
+
+
+def test_escape_gives_up_a_drag(tab, files):
+    before = files(tab.folder)
+    tab.drag(tab.on_disk().points[129], release=False)
+    tab.press("Escape")
+    tab.page.mouse.up()
+    tab.press("Control+z")
+    expect(tab["#message"]).to_contain_text("Nothing to undo")
+    assert files(tab.folder) == before
+
+
+def test_no_pupils_are_asked_for_if_there_is_nothing_to_fit_from(edit, lab):
+    (lab / "sample_02.tem").unlink()
+    tab = edit(lab)
+    for keys in ([], ["n", "e"]):
+        tab.press(*keys)
+        expect(tab["#message"]).to_have_text(NOTHING_LEARNT)
+        expect(tab["#eyes"]).to_have_attribute("aria-pressed", "false")
 
 
 def test_the_wheel_zooms_about_the_pointer(tab):

@@ -13,6 +13,7 @@ from carilab_stimuli.arrays import Points
 from carilab_stimuli.io.face import Face
 from carilab_stimuli.io.landmark_files.origin import Origin
 from carilab_stimuli.io.landmark_files.sources import LIST_SUFFIXES, Folder
+from carilab_stimuli.io.photos import find_photos
 from carilab_stimuli.io.reading import survey
 from carilab_stimuli.landmarks.automatic import read_examples
 from carilab_stimuli.landmarks.editor.fitting import Fitter
@@ -35,7 +36,7 @@ class Edited:
     saved: list[Path]
     """The landmark files that were changed or accepted."""
     unreviewed: list[Path]
-    """The photos whose landmarks are missing, faulty, or not yet accepted."""
+    """The photos whose landmarks are missing, unreadable, faulty, or not yet accepted."""
 
 
 class Album:
@@ -51,9 +52,10 @@ class Album:
         entries = [entry for entry in entries if entry not in outside]
         if not entries:
             refuse("No photo can be edited:", self.faults)
+        self._left_out = sorted(set(_photos_in(sources)) - {entry.photo for entry in entries})
         self._lists = [file for file in sources if file.is_file() and file.suffix.lower() in LIST_SUFFIXES]
         examples = read_examples(like, [e.photo for e in entries if not e.landmarks]) if like else None
-        self._fitter = Fitter(examples, (e.landmarks.note.learnt for e in entries if e.landmarks))
+        self.fitter = Fitter(examples, (e.landmarks.note.learnt for e in entries if e.landmarks))
         self.sheets = [Sheet(entry) for entry in entries]
         self.flags = Flags(_faces(self.sheets), examples)
         self.sheets.sort(key=self._urgency)
@@ -111,19 +113,27 @@ class Album:
         if (flag := self.flag(sheet)) and not flag.acceptable:
             raise CarilabError(
                 "Not accepted, since carilab would refuse these landmarks all the same. Correct them, or "
-                "press E to fit them again."
+                "fit them again."
             )
         sheet.accept()
 
     def fit(self, sheet: Sheet, eyes: Points) -> None:
         count = len(sheet.face.points) if sheet.face and not self.flag(sheet) else None
-        sheet.place(*self._fitter.fit(decoded(sheet.photo), eyes, count))
+        sheet.place(*self.fitter.fit(decoded(sheet.photo), eyes, count))
 
     def summary(self) -> Edited:
         with self.lock:
             self.refresh()
             waiting = [sheet.photo for sheet in self.sheets if self.status(sheet) != "reviewed"]
-            return Edited([file for sheet in self.sheets if (file := sheet.saved)], waiting)
+            return Edited([file for sheet in self.sheets if (file := sheet.saved)], waiting + self._left_out)
+
+
+def _photos_in(sources: Sequence[Path]) -> Iterator[Path]:
+    for source in sources:
+        if source.is_dir():
+            yield from find_photos(source)
+        elif source.is_file() and source.suffix.lower() not in LIST_SUFFIXES:
+            yield source
 
 
 def _faces(sheets: Sequence[Sheet]) -> list[Face]:

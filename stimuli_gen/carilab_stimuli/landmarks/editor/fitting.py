@@ -10,24 +10,31 @@ from carilab_stimuli.io.face import Face
 from carilab_stimuli.io.landmark_files.origin import Note
 from carilab_stimuli.landmarks.automatic import marker_for
 from carilab_stimuli.landmarks.placing.cache import cached_marker
-from carilab_stimuli.landmarks.placing.marker import Marker
 from carilab_stimuli.landmarks.placing.portrait import Photo
 
 MIN_EYE_DISTANCE = 8
+NOTHING_LEARNT = "To fit points, press Finish and start the editor again with --like FACES, to learn from."
 
 
 class Fitter:
     """It learns from `like` or, without it, uses the first of the cache's `keys` that is still there."""
 
     def __init__(self, like: Sequence[Face] | None, keys: Iterable[str]) -> None:
-        self._keys = list(dict.fromkeys(keys))
-        self._learnt = marker_for(like) if like else None
+        cached = ((key, marker) for key in dict.fromkeys(keys) if (marker := cached_marker(key)))
+        self._learnt = marker_for(like) if like else next(cached, None)
+
+    @property
+    def obstacle(self) -> str:
+        """Why nothing can be fitted, if so."""
+        return "" if self._learnt else NOTHING_LEARNT
 
     def fit(self, photo: Photo, eyes: Points, count: int | None) -> tuple[Points, Lines, Note]:
         """`eyes` are in either order. `count` is the number of points that the face must keep, if any."""
         if np.linalg.norm(eyes[0] - eyes[1]) < MIN_EYE_DISTANCE:
             raise CarilabError("Those two clicks were on one spot. Click once on each pupil.")
-        key, marker = self._learnt = self._learnt or self._from_cache()
+        if not self._learnt:
+            raise CarilabError(NOTHING_LEARNT)
+        key, marker = self._learnt
         if count not in (None, len(marker.mean)):
             raise CarilabError(
                 f"This photo has {count} points, but a fit would give {len(marker.mean)}. Start the editor "
@@ -35,11 +42,3 @@ class Fitter:
             )
         fit = min((marker.fit_from_eyes(photo, pair) for pair in (eyes, eyes[::-1])), key=lambda f: f.doubt)
         return fit.points, marker.lines, Note("automatic", fit.doubt, key)
-
-    def _from_cache(self) -> tuple[str, Marker]:
-        for key in self._keys:
-            if marker := cached_marker(key):
-                return key, marker
-        raise CarilabError(
-            "Fitting needs faces to learn from. Press Finish, and start the editor again with --like FACES."
-        )

@@ -74,6 +74,7 @@ def _details(album: Album, index: int) -> dict[str, Any]:
         "lines": marks.lines if marks else [],
         "jaw": BY_COUNT.get(len(points), Template()).jaw,
         "flag": flag,
+        "cannotFit": album.fitter.obstacle,
         "canUndo": bool(sheet.past),
         "canRedo": bool(sheet.future),
     }

@@ -3,7 +3,7 @@
 import * as disk from "./disk.js";
 import { distance, shifted } from "./geometry.js";
 import { request } from "./server.js";
-import { canEdit, firstWaiting, isBusy, render, shownPoints, state } from "./state.js";
+import { canAccept, canEdit, firstWaiting, isBusy, render, shownPoints, state } from "./state.js";
 import * as view from "./view.js";
 
 // An accepted face stays this long, so that the second press of a double one cannot reach the next.
@@ -54,13 +54,14 @@ export const previous = () => open(state.face?.index - 1);
 export const next = () => open(state.face?.index + 1);
 
 export const accept = task(async () => {
-  if (!canEdit() || !shownPoints().length) return;
+  if (!canAccept()) return;
   const lingering = new Promise((resolve) => setTimeout(resolve, LINGER_MS));
   if (!(await disk.change("accept"))) return;
   await lingering;
   const { faces, face } = state;
   const index = faces[face.index + 1] ? face.index + 1 : firstWaiting();
-  if (index < 0) state.notice = "Every photo is reviewed. Press Finish when you are done.";
+  const but = state.faults.length ? ", except those left out below the list" : "";
+  if (index < 0) state.notice = `Every photo is reviewed${but}. Press Finish when you are done.`;
   await goTo(index);
 });
 
@@ -74,11 +75,18 @@ async function watching(change) {
 }
 
 const travel = task((action) => watching(() => disk.change(action)), true);
-export const undo = () => travel("undo");
+const sayNothingToUndo = step(() => {
+  state.notice = "Nothing to undo on this photo. To take back an acceptance, return to its photo and undo there.";
+});
+export const undo = () => (state.face?.canUndo || state.draft || isBusy() ? travel("undo") : sayNothingToUndo());
 export const redo = () => travel("redo");
 
 export const askForEyes = step(() => {
   if (!canEdit()) return;
+  if (state.face.cannotFit) {
+    state.notice = state.face.cannotFit;
+    return;
+  }
   state.eyes = state.eyes && shownPoints().length ? null : [];
   Object.assign(state, { selected: [], notice: "" });
   showAll();

@@ -23,7 +23,7 @@ async function show(face) {
   }
   if (face.index !== state.face?.index || face.points.length !== state.face.points.length) {
     state.selected = [];
-    state.eyes = face.points.length || face.flag ? null : [];
+    state.eyes = face.points.length || face.flag || face.cannotFit ? null : [];
   }
   state.face = state.faces[face.index] = face;
   render();

@@ -80,6 +80,14 @@ svg.addEventListener("lostpointercapture", () => {
   render();
 });
 
+// Escape gives up a drag. Its button is still down, so the press goes on, but does nothing.
+addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape" || !drag) return;
+  drag = { from: drag.from, move() {} };
+  state.box = state.dragged = null;
+  render();
+});
+
 svg.addEventListener("wheel", (event) => {
   event.preventDefault();
   view.zoom(Math.exp(-Math.max(-100, Math.min(100, event.deltaY)) / 400), view.placeOf(event));

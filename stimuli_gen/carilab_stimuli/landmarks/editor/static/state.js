@@ -35,6 +35,8 @@ export const isWaiting = ({ status }) => status !== "reviewed";
 export const firstWaiting = () => state.faces.findIndex(isWaiting);
 export const isBusy = () => state.tasks.length > 0;
 export const canEdit = () => state.face !== null && !state.photoFault && !state.conflict;
+// Whoever is clicking on the pupils has just turned down the points that are there.
+export const canAccept = () => canEdit() && shownPoints().length > 0 && !state.eyes;
 
 const views = [];
 export const onChange = (...renders) => views.push(...renders);

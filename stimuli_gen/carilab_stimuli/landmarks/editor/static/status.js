@@ -1,7 +1,7 @@
 // The words and buttons around the photo.
 
 import { byId, setText } from "./dom.js";
-import { canEdit, isBusy, shownPoints, state } from "./state.js";
+import { canAccept, canEdit, isBusy, shownPoints, state } from "./state.js";
 
 const EYE_STEPS = ["Click on one pupil.", "Now click on the other pupil.", "Fitting…"];
 
@@ -12,9 +12,10 @@ function savedWords() {
   return [state.saving || state.draft || state.dragged ? "Saving…" : "Saved", ""];
 }
 
-function flagWords({ reason, acceptable }) {
-  const remedy = acceptable ? "Press E to fit them again or, if they are right, accept them." : "";
-  return `Check this photo: ${reason}${/[.?]$/.test(reason) ? "" : "."} ${remedy}`;
+function hintWords({ flag, points, cannotFit }) {
+  if (!flag) return points.length ? "" : cannotFit;
+  const remedy = `${cannotFit ? "Move them" : "Press E to fit them again"} or, if they are right, accept them.`;
+  return `Check this photo: ${flag.reason}${/[.?]$/.test(flag.reason) ? "" : "."} ${flag.acceptable ? remedy : ""}`;
 }
 
 function messageWords() {
@@ -28,8 +29,8 @@ function messageWords() {
     return [`Not saved: ${failure.message}${rescue}`, "alarm"];
   }
   if (outOfTouch || photoFault) return [outOfTouch || photoFault, "alarm"];
-  const hint = eyes ? EYE_STEPS[eyes.length] : face?.flag && flagWords(face.flag);
-  const text = [notice, hint].filter(Boolean).join(" ");
+  const hint = eyes ? EYE_STEPS[eyes.length] : face && hintWords(face);
+  const text = [...new Set([notice, hint])].filter(Boolean).join(" ");
   return [text, text ? "hint" : ""];
 }
 
@@ -42,12 +43,11 @@ function selectionWords() {
 
 function renderButtons() {
   const { face, faces, failure, conflict, draft } = state;
-  const hasPoints = canEdit() && shownPoints().length > 0;
   const enabled = {
     previous: face?.index > 0,
     next: face?.index < faces.length - 1,
-    accept: hasPoints,
-    load: hasPoints,
+    accept: canAccept(),
+    load: canEdit() && shownPoints().length > 0,
     eyes: canEdit(),
     undo: canEdit() && (face.canUndo || draft),
     redo: canEdit() && face.canRedo,
