@@ -139,7 +139,7 @@ def test_a_photo_and_its_copies_count_once(photos, faces, tmp_path, cli):
             tem_text((face.points + 0.5) * scale - 0.5 - corner, face.lines)
         )
     printed = cli("model", folder, "--out", tmp_path / "model", "--face-height", 128).stdout
-    assert "24 faces" in printed
+    assert "36 faces (24 without copies)" in printed
     assert "(12): z0.jpg = sample_01.jpg" in printed
     clean = carilab.build_model(photos, face_height=128)
     assert carilab.load_model(tmp_path / "model").texture.spectrum == pytest.approx(clean.texture.spectrum)
