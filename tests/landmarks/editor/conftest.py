@@ -16,6 +16,7 @@ from carilab_stimuli.landmarks.editor.album import Album
 from carilab_stimuli.landmarks.editor.server import serving
 
 expect.set_options(timeout=60_000)
+VIEWPORT = {"width": 1280, "height": 800}
 SETTLED = """words => new Promise((resolve, reject) => {
     const isSettled = () => document.body.ariaBusy === "false" && saved.textContent === words;
     const observer = new MutationObserver(() => isSettled() && resolve(observer.disconnect()));
@@ -74,23 +75,39 @@ def browser(require):
         yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
+@pytest.fixture(scope="module")
+def kept_page(browser):
+    """Opening a page costs Chromium more than most tests do, so each test's first tab is this one."""
+    return browser.new_page(viewport=VIEWPORT)
+
+
 @pytest.fixture
-def visit(browser):
-    """`visit(url, folder)` opens a tab, which must meet no script error and ask no other server."""
-    errors, strays = [], []
-    context = browser.new_context(viewport={"width": 1280, "height": 800})
+def visit(browser, kept_page):
+    """`visit(url, folder)` opens a tab, which must meet no script error and ask no other server.
 
-    def new_tab(url, folder):
-        page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
-        own = (url, "blob:", "data:")
-        page.on("request", lambda request: request.url.startswith(own) or strays.append(request.url))
-        page.goto(url)
-        (tab := Tab(page, folder)).settle()
-        return tab
+    A test that changes a page's clock or routes asks for one of its `own`.
+    """
+    errors, strays, free = [], [], [kept_page]
+    with ExitStack() as tabs:
 
-    yield new_tab
-    context.close()
+        def new_tab(url, folder, own=False):
+            if free and not own:
+                tabs.callback((page := free.pop()).goto, "about:blank")
+            else:
+                tabs.callback((page := browser.new_page(viewport=VIEWPORT)).close)
+            allowed = (url, "blob:", "data:")
+            listeners = {
+                "pageerror": lambda error: errors.append(error),
+                "request": lambda request: request.url.startswith(allowed) or strays.append(request.url),
+            }
+            for event, listener in listeners.items():
+                page.on(event, listener)
+                tabs.callback(page.remove_listener, event, listener)
+            page.goto(url)
+            (tab := Tab(page, folder)).settle()
+            return tab
+
+        yield new_tab
     assert (errors, strays) == ([], [])
 
 
@@ -98,8 +115,8 @@ def visit(browser):
 def edit(visit):
     """`edit(folder)` starts an editor and opens it."""
     with ExitStack() as editors:
-        yield lambda folder, like=None: visit(
-            editors.enter_context(serving(Album([folder], like))).url, folder
+        yield lambda folder, like=None, own=False: visit(
+            editors.enter_context(serving(Album([folder], like))).url, folder, own
         )
 
 

@@ -157,11 +157,12 @@ def held_enter_on_the_button(tab):
     for _ in range(2):
         tab.page.keyboard.down("Enter")
         tab.settle()
+    tab.page.keyboard.up("Enter")
 
 
 @pytest.mark.parametrize("gesture", [slow_double_click, double_enter, held_enter_on_the_button])
 def test_one_gesture_accepts_one_face(edit, lab, gesture):
-    gesture(tab := edit(lab))
+    gesture(tab := edit(lab, own=gesture is double_enter))
     assert tab.on_disk().name == "sample_02"
     assert reviewed(lab) == ["sample_01"]
 

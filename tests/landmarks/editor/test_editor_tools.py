@@ -118,6 +118,7 @@ def test_a_held_arrow_key_loses_no_step(tab):
     tab.click(before)
     for _ in range(15):
         tab.page.keyboard.down("ArrowDown")
+    tab.page.keyboard.up("ArrowDown")
     assert tab.on_disk().points[129] - before == pytest.approx((0, 15))
 
 

@@ -10,6 +10,7 @@ from flask import Flask
 from carilab_protocols import loopback
 from carilab_stimuli.landmarks.editor.album import Album
 from carilab_stimuli.landmarks.editor.routes import routes_for
+from carilab_stimuli.parallel import one_thread_per_sum
 
 MAX_REQUEST_BYTES = 1_000_000
 
@@ -27,5 +28,6 @@ def serving(album: Album, port: int = 0) -> Iterator[Editor]:
     app, finished = Flask(__name__, static_folder=None), threading.Event()
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.register_blueprint(routes_for(album, finished))
-    with loopback.serving(app, port) as url:
+    # The sums of a fit or a caricature are small, and threads that wait for them take the browser's cores.
+    with one_thread_per_sum(), loopback.serving(app, port) as url:
         yield Editor(url, finished)
