@@ -44,6 +44,16 @@ def require():
     return check
 
 
+@pytest.fixture(scope="module")
+def chromium(require):
+    """It ends with its module, since no other event loop can run beside Playwright's."""
+    from playwright.sync_api import sync_playwright
+
+    program = require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
 @pytest.fixture(scope="session")
 def cli():
     """`cli(*words)` runs the real command line, and never lets a traceback pass."""

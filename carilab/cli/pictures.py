@@ -93,26 +93,67 @@ def caricature(
     match_to: Annotated[
         str | None, Option(metavar="METHOD", help="Match the distance of this method.")
     ] = None,
-    match_on: Annotated[str | None, Option(help="displacement (the default) or distinctiveness.")] = None,
+    match_on: Annotated[
+        str | None,
+        Option(help="displacement (equally far from the true face) or distinctiveness (from the average)."),
+    ] = None,
     veridical: Annotated[bool, Option("--veridical", help="Also write the true face, framed alike.")] = False,
     strength: Annotated[
-        float | None, Option(help="C; below 0 for an anti-caricature.", rich_help_panel=METHOD)
+        float | None,
+        Option(
+            help="How much to exaggerate: 1 doubles the difference from the norm, and below 0 lessens it.",
+            rich_help_panel=METHOD,
+        ),
     ] = None,
-    threshold: Annotated[float | None, Option(help="In standard deviations.", rich_help_panel=METHOD)] = None,
-    shrink: Annotated[float | None, Option(help="stretch_shrink: B.", rich_help_panel=METHOD)] = None,
-    a: Annotated[float | None, Option(help="quadratic: the factor of t².", rich_help_panel=METHOD)] = None,
-    b: Annotated[float | None, Option(help="quadratic: the factor of t.", rich_help_panel=METHOD)] = None,
+    threshold: Annotated[
+        float | None,
+        Option(
+            help="step, stretch_shrink, nmf: how unusual a feature must be, in standard deviations.",
+            rich_help_panel=METHOD,
+        ),
+    ] = None,
+    shrink: Annotated[
+        float | None,
+        Option(
+            help="stretch_shrink: the strength for features within the threshold.", rich_help_panel=METHOD
+        ),
+    ] = None,
+    a: Annotated[
+        float | None,
+        Option(
+            help="quadratic: the strength is a·t² + b·t, for a feature t standard deviations out.",
+            rich_help_panel=METHOD,
+        ),
+    ] = None,
+    b: Annotated[float | None, Option(help="quadratic: see --a.", rich_help_panel=METHOD)] = None,
     texture: Annotated[
-        float | None, Option(help="As a share of the strength.", rich_help_panel=METHOD)
+        float | None,
+        Option(
+            help="The strength in colour and shading, as a share of that in shape.", rich_help_panel=METHOD
+        ),
     ] = None,
-    space: Annotated[str | None, Option(help="separate or appearance.", rich_help_panel=METHOD)] = None,
+    space: Annotated[
+        str | None,
+        Option(
+            help="separate (shape and texture each on their own) or appearance (as one).",
+            rich_help_panel=METHOD,
+        ),
+    ] = None,
     texture_strength: Annotated[
-        float | None, Option(help="pixel: in texture.", rich_help_panel=METHOD)
+        float | None, Option(help="pixel: the strength in colour and shading.", rich_help_panel=METHOD)
     ] = None,
-    k: Annotated[float | None, Option(help="nmf: the exaggeration.", rich_help_panel=METHOD)] = None,
+    k: Annotated[
+        float | None,
+        Option(help="nmf: how much to exaggerate the distinctive features.", rich_help_panel=METHOD),
+    ] = None,
     rank: Annotated[int | None, Option(help="nmf: the number of features.", rich_help_panel=METHOD)] = None,
     strict: Annotated[
-        bool, Option("--strict", help="Never lower a threshold.", rich_help_panel=METHOD)
+        bool,
+        Option(
+            "--strict",
+            help="Refuse a face with nothing past the threshold, and do not lower it.",
+            rich_help_panel=METHOD,
+        ),
     ] = False,
     levels: shared.Levels = None,
     vary: shared.Vary = None,

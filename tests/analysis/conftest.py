@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import tomlkit
-from playwright.sync_api import sync_playwright
 
 import carilab
 from carilab_analysis.loading import load_dataset
@@ -127,19 +126,12 @@ def prose():
     return read
 
 
-@pytest.fixture(scope="module")
-def browser(require):
-    chromium = require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.fixture
-def cut_off(browser):
+def cut_off(chromium):
     """`cut_off(report, width, media)` names each cell and picture that is not wholly in view."""
 
     def find(report, width, media="screen"):
-        page = browser.new_page(viewport={"width": width, "height": 800})
+        page = chromium.new_page(viewport={"width": width, "height": 800})
         page.emulate_media(media=media)
         page.goto(report.as_uri())
         return page.eval_on_selector_all(

@@ -19,11 +19,11 @@ LABELS = {
 
 
 @pytest.mark.parametrize("which", ["lab", "recognition_lab"])
-def test_the_report_works_alone_and_offline_in_a_browser(which, request, browser, tmp_path):
+def test_the_report_works_alone_and_offline_in_a_browser(which, request, chromium, tmp_path):
     lab = request.getfixturevalue(which)
     carilab.simulate(lab.root, 20)
     report = shutil.copy(carilab.analyse(lab.root).report, tmp_path / "alone.html")
-    page, events = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page, events = chromium.new_page(viewport={"width": 390, "height": 800}), []
     page.on("request", lambda event: events.append(event.url))
     page.on("console", lambda event: events.append(event.text))
     page.goto(report.as_uri())
@@ -36,10 +36,10 @@ def test_the_report_works_alone_and_offline_in_a_browser(which, request, browser
     assert page.get_by_text("SIMULATED ANSWERS").bounding_box()["y"] == 0
 
 
-def test_labels_stay_text_everywhere(answers, write, tmp_path, browser, cli):
+def test_labels_stay_text_everywhere(answers, write, tmp_path, chromium, cli):
     file = write("a.csv", answers.replace(LABELS | {"Bo": "@SUM(A1)</table>", "humour": "<b>fun"}))
     printed = cli("analyse", file, "--out", tmp_path / "out").stdout
-    page = browser.new_page()
+    page = chromium.new_page()
     page.goto((tmp_path / "out" / "report.html").as_uri())
     shown = page.inner_text("body")
     assert (page.title(), page.locator("img").count()) == ("Results", 1)

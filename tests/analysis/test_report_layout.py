@@ -50,7 +50,7 @@ def test_the_papers_study_is_whole_on_a_phone(lab, cut_off):
 def test_on_a_phone_the_test_for_faces_in_general_comes_first_and_each_number_has_its_heading(
     eight_options, browser
 ):
-    page = browser.new_page(viewport={"width": PHONE, "height": 800})
+    page = chromium.new_page(viewport={"width": PHONE, "height": 800})
     page.goto(eight_options.as_uri())
     table = page.locator("#tests table").first
     assert "for faces in general" in table.locator("caption").inner_text()
@@ -62,8 +62,8 @@ def test_on_a_phone_the_test_for_faces_in_general_comes_first_and_each_number_ha
 @pytest.mark.parametrize(
     ("width", "media"), [(PHONE, "screen"), (720, "screen"), (A4_WITHIN_MARGINS, "print")]
 )
-def test_the_figures_text_can_be_read(eight_options, browser, width, media):
-    page = browser.new_page(viewport={"width": width, "height": 800})
+def test_the_figures_text_can_be_read(eight_options, chromium, width, media):
+    page = chromium.new_page(viewport={"width": width, "height": 800})
     page.emulate_media(media=media)
     page.goto(eight_options.as_uri())
     source, shown = page.eval_on_selector(".chart", "image => [image.currentSrc, image.width]")
@@ -73,8 +73,8 @@ def test_the_figures_text_can_be_read(eight_options, browser, width, media):
     assert svg.count("Share of choices") == 2
 
 
-def test_what_is_folded_on_the_screen_is_printed(eight_options, browser):
-    page = browser.new_page()
+def test_what_is_folded_on_the_screen_is_printed(eight_options, chromium):
+    page = chromium.new_page()
     page.goto(eight_options.as_uri())
     last_face = page.locator("#counts").get_by_text("face 13").first
     assert not last_face.is_visible()

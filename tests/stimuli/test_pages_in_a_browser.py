@@ -4,19 +4,15 @@ import shutil
 import numpy as np
 import PIL.Image
 import pytest
-from playwright.sync_api import sync_playwright
 
 import carilab
 from carilab_stimuli.explaining.series import SHOWN
 
 
 @pytest.fixture
-def page(require):
-    chromium = require(shutil.which("chromium"), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_page(
-            viewport={"width": 600, "height": 720}
-        )
+def page(chromium):
+    with chromium.new_page(viewport={"width": 600, "height": 720}) as opened:
+        yield opened
 
 
 def test_the_model_page_shows_every_picture_offline_and_names_stay_text(page, photos, tmp_path):

@@ -11,7 +11,6 @@ from contextlib import ExitStack
 
 import pytest
 from flask import Flask
-from playwright.sync_api import sync_playwright
 from websockets.sync.client import connect
 
 from carilab_experiment.browser.bundle import PLAYER
@@ -101,18 +100,6 @@ class Sitter:
         return screen
 
 
-@pytest.fixture(scope="package")
-def playwright():
-    with sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="package")
-def chromium(playwright, require):
-    program = require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    return playwright.chromium.launch(executable_path=program)
-
-
 @pytest.fixture(scope="session")
 def devices():
     return {"laptop": LAPTOP, "phone": PHONE}
@@ -147,7 +134,7 @@ def visit(chromium):
     assert not errors
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def player(chromium):
     """An empty page that can import the player's modules."""
     app = Flask(__name__)

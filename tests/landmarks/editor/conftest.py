@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import carilab
 from carilab_stimuli.io.landmark_files.tem import tem_text
@@ -69,20 +69,13 @@ class Tab:
 
 
 @pytest.fixture(scope="module")
-def browser(require):
-    program = require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
-
-
-@pytest.fixture(scope="module")
-def kept_page(browser):
+def kept_page(chromium):
     """Opening a page costs Chromium more than most tests do, so each test's first tab is this one."""
-    return browser.new_page(viewport=VIEWPORT)
+    return chromium.new_page(viewport=VIEWPORT)
 
 
 @pytest.fixture
-def visit(browser, kept_page):
+def visit(chromium, kept_page):
     """`visit(url, folder)` opens a tab, which must meet no script error and ask no other server.
 
     A test that changes a page's clock or routes asks for one of its `own`.
@@ -94,7 +87,7 @@ def visit(browser, kept_page):
             if free and not own:
                 tabs.callback((page := free.pop()).goto, "about:blank")
             else:
-                tabs.callback((page := browser.new_page(viewport=VIEWPORT)).close)
+                tabs.callback((page := chromium.new_page(viewport=VIEWPORT)).close)
             allowed = (url, "blob:", "data:")
             listeners = {
                 "pageerror": lambda error: errors.append(error),
