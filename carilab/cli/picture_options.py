@@ -29,22 +29,30 @@ KeepTexture = Annotated[
 Levels = Annotated[
     str | None, Option(help='In percent: "-50 to 50 by 25", or "-50,0,50".', rich_help_panel=SERIES)
 ]
-Vary = Annotated[str | None, Option(help="both (the default), shape or texture.", rich_help_panel=SERIES)]
+Vary = Annotated[
+    str | None, Option(help="What changes: both (the default), shape or texture.", rich_help_panel=SERIES)
+]
 Animation = Annotated[
     bool, Option("--animation", help="Also save the series as a GIF.", rich_help_panel=SERIES)
 ]
 
-Width = Annotated[int, Option(help="Pixels.", rich_help_panel=PICTURE)]
-Height = Annotated[int, Option(help="Pixels.", rich_help_panel=PICTURE)]
+Width = Annotated[int, Option(help="In pixels.", rich_help_panel=PICTURE)]
+Height = Annotated[int, Option(help="In pixels.", rich_help_panel=PICTURE)]
 Crop = Annotated[float | None, Option(help="The face's share of the height.", rich_help_panel=PICTURE)]
 MaskName = Annotated[str, Option(help="none, oval or face.", rich_help_panel=PICTURE)]
 Background = Annotated[int, Option(help="The grey level around a mask.", rich_help_panel=PICTURE)]
 Grey = Annotated[bool, Option("--grey", help="No colour.", rich_help_panel=PICTURE)]
 EqualLuminance = Annotated[
-    bool, Option("--equal-luminance", help="One mean luminance and contrast.", rich_help_panel=PICTURE)
+    bool,
+    Option(
+        "--equal-luminance",
+        help="Give all pictures one mean luminance and contrast.",
+        rich_help_panel=PICTURE,
+    ),
 ]
 Blur = Annotated[
-    float | None, Option(help="Halve the contrast at so many cycles per face width.", rich_help_panel=PICTURE)
+    float | None,
+    Option(help="Blur: contrast is halved at this many cycles per face width.", rich_help_panel=PICTURE),
 ]
 Inverted = Annotated[bool, Option("--inverted", help="Upside down.", rich_help_panel=PICTURE)]
 

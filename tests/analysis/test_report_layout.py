@@ -48,7 +48,7 @@ def test_the_papers_study_is_whole_on_a_phone(lab, cut_off):
 
 
 def test_on_a_phone_the_test_for_faces_in_general_comes_first_and_each_number_has_its_heading(
-    eight_options, browser
+    eight_options, chromium
 ):
     page = chromium.new_page(viewport={"width": PHONE, "height": 800})
     page.goto(eight_options.as_uri())
