@@ -13,13 +13,14 @@ from carilab_protocols.study import Study
 AMENDABLE = (
     *("names.", "analysis.", "session.text.", "session.keys.", "session.timing.", "session.font"),
     *("session.rest_every", "session.rest_after_timeouts", "session.picture_height_deg"),
+    *("session.picture_height_cm", "session.browser."),
 )
 AMENDABLE_IN_A_PART = re.compile(
     r"parts\.\w+\.((text|timing|keys)\..*|trigger(\..*)?|labels|questions\.\w+\.(text|label|labels))"
 )
 """Neither the plan nor the pictures follow from these."""
 UNRECORDED: dict[str, Any] = {
-    **dict.fromkeys(["title", "computer", "simulation"], True),
+    **dict.fromkeys(["title", "computer", "online", "simulation"], True),
     "faces": set(FOLDERS),
     # Codes and reasons are private, and amendments are printed in the report.
     "analysis": {"exclusions": {"participants"}},

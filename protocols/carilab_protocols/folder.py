@@ -48,6 +48,29 @@ class StudyFolder:
         """Holds a note of how long each real log has been."""
         return self.data() / "receipts"
 
+    @property
+    def online(self) -> Path:
+        """Holds a note of each archive that was packed for JATOS."""
+        return self.data() / "online"
+
+    @property
+    def repeats(self) -> Path:
+        """Holds the logs of online participants' second goes, which no analysis reads."""
+        return self.online / "repeats"
+
+    @property
+    def private(self) -> Path:
+        """Holds what identifies people, apart from their answers."""
+        return self.root / "private"
+
+    @property
+    def id_list(self) -> Path:
+        return self.private / "online_ids.csv"
+
+    @property
+    def payment_list(self) -> Path:
+        return self.private / "to_pay.txt"
+
     def logs(self, source: Source = "participant") -> list[Path]:
         """The CSV files of one source. `read_participants` tells which of them count."""
         files = self.data(source).glob("*.[cC][sS][vV]")

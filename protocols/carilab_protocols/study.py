@@ -16,6 +16,7 @@ from carilab_protocols.files import read_bytes
 from carilab_protocols.folder import StudyFolder
 from carilab_protocols.schema.analysis import AnalysisSettings
 from carilab_protocols.schema.conditions import Condition, Viewing
+from carilab_protocols.schema.online import OnlineSettings
 from carilab_protocols.schema.part import Name
 from carilab_protocols.schema.section import Section, checked
 from carilab_protocols.schema.session import ComputerSettings, SessionSettings
@@ -47,6 +48,7 @@ class Study(Section):
     parts: dict[Name, Part] = Field(default_factory=dict, max_length=MAX_PARTS)
     session: SessionSettings
     computer: ComputerSettings = ComputerSettings()
+    online: OnlineSettings = OnlineSettings()
     analysis: AnalysisSettings = AnalysisSettings()
     simulation: SimulationSettings = SimulationSettings()
 

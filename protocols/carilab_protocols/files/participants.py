@@ -10,6 +10,7 @@ from carilab_protocols.errors import CarilabError
 from carilab_protocols.files.ids import look_alike, plain_id
 from carilab_protocols.files.log import Log, read_log
 from carilab_protocols.files.notes import Receipt, Withdrawal, read_receipts, read_withdrawals
+from carilab_protocols.files.online import is_online
 from carilab_protocols.files.summary import Summary, summarise
 from carilab_protocols.files.versions import Versions, read_versions
 from carilab_protocols.folder import StudyFolder
@@ -39,8 +40,13 @@ class Participants:
     def withdrawn_sessions(self) -> set[str]:
         return {withdrawal.session for withdrawal in self.withdrawals} - {""}
 
+    @cached_property
+    def withdrawn_online(self) -> set[str]:
+        """Unlike a lab's code, an online one is never somebody else's."""
+        return {note.participant for note in self.withdrawals if is_online(note.participant)}
+
     def is_withdrawn(self, log: Summary) -> bool:
-        return not self.withdrawn_sessions.isdisjoint(log.sessions)
+        return log.participant in self.withdrawn_online or not self.withdrawn_sessions.isdisjoint(log.sessions)
 
     @cached_property
     def logs(self) -> list[Summary]:
@@ -69,10 +75,11 @@ class Participants:
 
     @cached_property
     def holders(self) -> dict[int, list[Summary]]:
-        """The logs in each slot. Whoever is excluded by name gives theirs up to a replacement."""
+        """The logs in each slot. Whoever is excluded by name, or stopped online, gives theirs up."""
         holders = defaultdict(list)
         for log in self.included:
-            holders[log.slot].append(log)
+            if log.finished or not is_online(log.participant):
+                holders[log.slot].append(log)
         return dict(holders)
 
     def stimuli_settings(self, log: Summary) -> str:

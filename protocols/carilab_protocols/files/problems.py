@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from carilab_protocols.files.ids import named_in, plain_id
 from carilab_protocols.files.notes import Receipt
+from carilab_protocols.files.online import is_online
 from carilab_protocols.files.participants import Participants
 from carilab_protocols.files.reading import is_hidden
 from carilab_protocols.files.summary import Summary
 
 BACKUP_SUFFIX = ".bak"
 TABLES = (".csv", ".tsv", ".xlsx", ".json")
-OWN_FOLDERS = {"pilot", "simulated", "withdrawn", "protocols", "receipts"}
+OWN_FOLDERS = {"pilot", "simulated", "withdrawn", "protocols", "receipts", "online"}
 
 
 class Problem(NamedTuple):
@@ -122,8 +123,9 @@ def overlooked(people: Participants) -> Iterator[Problem]:
 
 
 def shared_slots(people: Participants) -> Iterator[str]:
+    """Online it is nobody's mistake: whoever was replaced may yet finish. The balance shows it."""
     for slot, logs in people.holders.items():
-        if len(names := sorted({log.participant for log in logs})) > 1:
+        if len(names := sorted({log.participant for log in logs if not is_online(log.participant)})) > 1:
             yield (
                 f"Clash: slot {slot} was given to {' and '.join(names)}. Their answers are good, but the "
                 "sample is less balanced. Give each computer its own `number` under [computer]."

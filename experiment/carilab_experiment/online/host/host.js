@@ -1,0 +1,185 @@
+// The player's host on JATOS. It reaches the browser only through `page`, so that scripts can sit at it too.
+
+import { identify, randomId } from "./identity.js";
+import { Memory } from "./memory.js";
+import { Outbox, pause } from "./outbox.js";
+import { Lease } from "./slots.js";
+
+const PROLIFIC = "https://app.prolific.com/submissions/complete?cc=";
+const WRONG_CLOCK_MS = 60_000;
+const FINISHED = ["done", "repeated"];
+
+const forever = () => new Promise(() => {});
+
+export class JatosHost {
+  #sitting = null;
+  #isReplaced = false;
+
+  /**
+   * `online` is that key of study.json. `page` has `jatos`, `storage()`, `fetch(path)`, `notice(text, link)`,
+   * `choose(text, label)`, `reload()`, `onLeaving(callback)`, `onlyTab(name, whenReplaced)` and
+   * `clockErrorMs`, which is the server's time less this computer's.
+   */
+  constructor(online, page) {
+    Object.assign(this, { online, page, jatos: page.jatos, text: online.text });
+  }
+
+  get hasUnsent() {
+    return Boolean(this.outbox) && !this.outbox.isEmpty;
+  }
+
+  async identity() {
+    const { online, page, jatos, text } = this;
+    this.person = await identify(online, jatos, page.storage);
+    if (!this.person) return this.#halt(text.no_id);
+    this.memory = new Memory(this.person.code, jatos, page.storage);
+    this.lease = new Lease(this.person, online, jatos, () => Date.now() + page.clockErrorMs);
+    const { earlier } = this.lease;
+    const isNewHere = !this.memory.answers.length;
+    if (this.memory.state.isDone || (isNewHere && (FINISHED.includes(earlier?.state) || earlier?.finished))) {
+      await this.#complete();
+      return forever();
+    }
+    if (isNewHere && earlier && earlier.state !== "claimed") {
+      // No call reads answers back from the server, so here they can only start from the beginning.
+      await page.choose(text.elsewhere, text.start_again);
+      this.memory.state.isRepeat = true;
+    }
+    page.onlyTab(this.person.code, () => this.#giveWay());
+    page.onLeaving(() => this.lease.giveUp());
+    this.outbox = new Outbox(this.person, this.memory, jatos, page.reload);
+    this.outbox.flush();
+    return { earlier: this.memory.answers.map((entry) => entry.event) };
+  }
+
+  async claim() {
+    this.#notice(this.text.waiting);
+    const { state } = this.memory;
+    if (!this.memory.answers.length) {
+      const { wantedSlot } = this.person;
+      state.slot = this.online.scripts.includes(wantedSlot) ? wantedSlot : await this.lease.claim();
+    }
+    const script = await this.#script(state.slot);
+    if (this.#isReplaced) return forever();
+    this.#renew();
+    this.#notice(null);
+    return script;
+  }
+
+  async #script(slot) {
+    for (;;) {
+      try {
+        const response = await this.page.fetch(`slots/${this.online.version}/${slot}.json`);
+        if (response.ok) return await response.json();
+        // The archive has been replaced since this page was loaded.
+        if (response.status === 404 && (await this.#isOutdated())) this.page.reload();
+      } catch {
+        // It is tried again below.
+      }
+      this.#notice(this.text.offline);
+      await pause(this.jatos.httpRetryWait);
+    }
+  }
+
+  async #isOutdated() {
+    const study = await (await this.page.fetch("study.json")).json();
+    return study.online.version !== this.online.version;
+  }
+
+  async append(event) {
+    if (this.#isReplaced) return forever();
+    const { clockErrorMs } = this.page;
+    const time = event.time + (Math.abs(clockErrorMs) > WRONG_CLOCK_MS ? clockErrorMs : 0);
+    const start = event.type === "sitting" ? this.#start() : undefined;
+    const entry = { sitting: this.#sitting, start, event: { ...event, time } };
+    this.memory.change({ entries: [...this.memory.state.entries, entry] });
+    this.outbox.flush();
+    this.#renew();
+  }
+
+  /** A sitting says which answers it follows, so the import never joins two that did not go together. */
+  #start() {
+    const { answers, state } = this.memory;
+    this.#sitting = randomId();
+    return {
+      study: this.online.uuid,
+      version: this.online.version,
+      source: this.person.source,
+      slot: state.slot,
+      after: answers.at(-1)?.sitting ?? null,
+      index: answers.length,
+    };
+  }
+
+  #renew() {
+    const { slot, isRepeat } = this.memory.state;
+    this.lease.renew(slot, isRepeat ? "repeating" : this.memory.answers.length ? "begun" : "claimed");
+  }
+
+  async finish(outcome) {
+    const { text } = this;
+    if (this.#isReplaced) return;
+    if (outcome !== "finished") this.lease.giveUp();
+    if (this.hasUnsent) this.#notice(text.saving);
+    await this.outbox.flush();
+    if (outcome === "finished") {
+      this.memory.change({ isDone: true, entries: [], sendFrom: 0 });
+      await this.#complete();
+    } else if (outcome === "stopped") {
+      await this.page.choose(this.#filled(text.stopped), text.go_on);
+      this.page.reload();
+    } else {
+      // The run of an unfit device stays open, since a larger window and a reload may mend it.
+      if (outcome === "declined") await this.#endRun(false, "declined");
+      this.#lastWords(outcome);
+    }
+  }
+
+  /** Only ever called once the server has acknowledged every answer. */
+  async #complete() {
+    const { slot, isRepeat, isDone } = this.memory.state;
+    this.#notice(this.text.waiting);
+    if (isDone) await this.#briefly(this.lease.settle(slot, isRepeat ? "repeated" : "done"));
+    await this.#endRun(true, this.person.code);
+    this.#lastWords("finished");
+  }
+
+  #endRun(successful, message) {
+    return this.#briefly(this.jatos.endStudyAjax(successful, message));
+  }
+
+  /** Bookkeeping must not keep anybody from their code. */
+  #briefly(work) {
+    const patience = pause(this.jatos.channelSendingTimeoutTime);
+    return Promise.race([Promise.resolve(work).catch(() => {}), patience]);
+  }
+
+  #lastWords(outcome) {
+    const { text } = this;
+    const code = this.online.codes[outcome];
+    const lines = [this.#filled(text[outcome])];
+    if (this.online.codes.finished) lines.push(code ? text.code.replaceAll("{code}", code) : text.no_code);
+    this.page.notice(lines.join("\n\n"), code ? { href: PROLIFIC + code, label: text.to_prolific } : undefined);
+  }
+
+  #filled(text) {
+    return text.replaceAll("{participant}", this.person.code);
+  }
+
+  /** The newer tab has read this one's memory, and goes on from there. What is unsent here is still sent. */
+  #giveWay() {
+    if (this.memory.state.isDone) return;
+    this.lease.forget();
+    this.#notice(this.text.other_tab);
+    this.#isReplaced = true;
+  }
+
+  #notice(text) {
+    if (!this.#isReplaced) this.page.notice(text);
+  }
+
+  #halt(text) {
+    this.#notice(text);
+    return forever();
+  }
+}
