@@ -27,3 +27,9 @@ def claim(held: ExitStack, folder: StudyFolder, source: Source, what: str) -> bo
 def claim_participant(held: ExitStack, folder: StudyFolder, source: Source, participant: str) -> None:
     if not claim(held, folder, source, f"participant {plain_id(participant)}"):
         raise CarilabError(f"{participant} is in a session that is still running. End that one first.")
+
+
+def claim_online_data(held: ExitStack, folder: StudyFolder) -> None:
+    """An import and a withdrawal both rewrite online participants' logs, and the list of their IDs."""
+    if not claim(held, folder, "participant", "online"):
+        raise CarilabError(f"Another command is at work on the online data of {folder.root}. Let it finish.")

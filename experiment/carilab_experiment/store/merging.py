@@ -14,7 +14,8 @@ from carilab_experiment.store.writer import replace_log
 from carilab_protocols.changes import changes
 from carilab_protocols.errors import CarilabError, attempt, refuse
 from carilab_protocols.files import is_hidden
-from carilab_protocols.files.ids import log_stem, plain_id
+from carilab_protocols.files.ids import log_stem, named_in, plain_id
+from carilab_protocols.files.online import read_packs
 from carilab_protocols.files.participants import Participants, is_copy, read_participants
 from carilab_protocols.files.problems import misplaced, overlooked
 from carilab_protocols.files.summary import Summary
@@ -129,6 +130,14 @@ def _take_notes(there: Participants, folder: StudyFolder) -> None:
     for version in there.versions.kept:
         if version.path != there.folder.settings or version.hashes.analysis in logged:
             here.versions.keep(folder, version.without(lambda name: plain_id(name) in withdrawn))
+    for pack in read_packs(there.folder):
+        pack.write(folder)
+    for path in there.folder.repeats.glob("*.csv"):
+        own = folder.repeats / path.name
+        is_longer = not own.exists() or own.stat().st_size < path.stat().st_size
+        if is_longer and named_in(path)[0] not in here.withdrawn_online:
+            own.parent.mkdir(parents=True, exist_ok=True)
+            replace_log(own, path.read_bytes())
     for amendment in there.versions.amendments:
         if amendment not in here.versions.amendments:
             amendment.write(folder)
@@ -173,7 +182,14 @@ def _free_name(data: Path, log: Summary) -> Path:
 
 
 def _other_files(other: StudyFolder) -> list[Path]:
-    own = {other.data("simulated"), other.withdrawn, other.versions, other.receipts}
+    own = {
+        other.data("simulated"),
+        other.withdrawn,
+        other.versions,
+        other.receipts,
+        other.online,
+        other.repeats,
+    }
     logs = {log for source in MERGED_SOURCES for log in other.logs(source)}
     return [
         path

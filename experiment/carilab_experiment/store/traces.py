@@ -22,6 +22,7 @@ from carilab_protocols.record import Source
 from carilab_protocols.tables import HEADER_WITHIN_ROWS, from_cell
 
 CHUNK_BYTES = 4_000_000
+LONGEST_MATCH = 64
 MAX_MEGABYTES = 2000
 TEXT_TABLES = (".csv", ".tsv", ".txt", ".bak", ".part")
 
@@ -37,6 +38,8 @@ class Person:
     sessions: set[str]
     other_sessions: set[str]
     """Those of the participants who stay."""
+    online_marks: str = ""
+    """A pattern for what tells them in JATOS's and Prolific's exports, which have no session IDs."""
 
     def rows_among(self, rows: Sequence[Row]) -> list[bool]:
         """Their sessions tell which. A code or an export's label may be somebody else's in another sample.
@@ -174,30 +177,35 @@ def _resumed(rows: Sequence[Row]) -> set[str]:
 
 
 def sessions_in(path: Path) -> set[str]:
-    """Every session ID in a file of any kind, also in UTF-16 and within a zip or gzip file."""
+    """Every session ID in a file of any kind."""
+    return found_in(path, SESSION)
+
+
+def found_in(path: Path, pattern: str) -> set[str]:
+    """Every match of a short pattern in lower case, also in UTF-16 and within a zip or gzip file."""
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                return {one for name in archive.namelist() for one in _sessions_in_member(archive, name)}
+                return {one for name in archive.namelist() for one in _in_member(archive, name, pattern)}
         with path.open("rb") as file:
             is_gzip = file.read(2) == b"\x1f\x8b"
             file.seek(0)
-            return set(_sessions(gzip.GzipFile(fileobj=file) if is_gzip else file))
+            return set(_matches(gzip.GzipFile(fileobj=file) if is_gzip else file, pattern))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise OSError(0, "it is damaged, or has a password") from error
 
 
-def _sessions_in_member(archive: zipfile.ZipFile, name: str) -> set[str]:
+def _in_member(archive: zipfile.ZipFile, name: str, pattern: str) -> set[str]:
     with archive.open(name) as member:
-        return {*_sessions(member), *re.findall(SESSION, name)}
+        return {*_matches(member, pattern), *re.findall(pattern, name)}
 
 
-def _sessions(file: IO[bytes] | gzip.GzipFile) -> Iterator[str]:
+def _matches(file: IO[bytes] | gzip.GzipFile, pattern: str) -> Iterator[str]:
     tail = b""
     while chunk := file.read(CHUNK_BYTES):
         text = tail + chunk.replace(b"\0", b"").lower()
-        yield from (found.decode() for found in set(re.findall(SESSION.encode(), text)))
-        tail = text[-8:]
+        yield from (found.decode() for found in set(re.findall(pattern.encode(), text)))
+        tail = text[-LONGEST_MATCH:]
 
 
 def remove_from(path: Path, person: Person) -> Verdict:
@@ -209,7 +217,7 @@ def remove_from(path: Path, person: Person) -> Verdict:
     theirs = [person.rows_among(table.rows) for table in tables]
     is_named, has_session = named_in(path)[1] in person.sessions, not sessions.isdisjoint(person.sessions)
     if not (is_named or has_session or any(map(any, theirs))):
-        return "untouched"
+        return "left" if person.online_marks and found_in(path, person.online_marks) else "untouched"
     are_answers = has_session and tables and all(_holds_answers(table.columns) for table in tables)
     if (
         path.is_symlink()
@@ -238,7 +246,7 @@ def _packs_other_files(path: Path, person: Person) -> bool:
         return False
     with zipfile.ZipFile(path) as archive:
         files = (member.filename for member in archive.infolist() if not member.is_dir())
-        return any(person.sessions.isdisjoint(_sessions_in_member(archive, name)) for name in files)
+        return any(person.sessions.isdisjoint(_in_member(archive, name, SESSION)) for name in files)
 
 
 def mentions(path: Path, code: str) -> bool:

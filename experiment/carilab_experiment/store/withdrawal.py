@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
-from carilab_experiment.store.locks import claim_participant
+from carilab_experiment.store.locks import claim_online_data, claim_participant
 from carilab_experiment.store.traces import (
     Person,
     Verdict,
@@ -17,11 +17,13 @@ from carilab_experiment.store.traces import (
     later_sessions,
     mentions,
     remove_from,
+    sessions_in,
 )
 from carilab_protocols.errors import CarilabError, attempt, refuse
 from carilab_protocols.files import read_text, write_atomically
 from carilab_protocols.files.ids import SESSION, look_alike, named_in
 from carilab_protocols.files.notes import Withdrawal, now
+from carilab_protocols.files.online import Listed, is_online, read_id_list, write_id_list
 from carilab_protocols.files.participants import Participants, read_participants
 from carilab_protocols.files.versions import Version, read_version, without_exclusions
 from carilab_protocols.folder import StudyFolder
@@ -42,6 +44,7 @@ WITHOUT_ANSWERS = (
 )
 SUMMARIES = ("report.html", "questions.csv")
 """Those that may sum up personal answers, wherever `--out` has put them."""
+PROLIFIC_ID = re.compile("[0-9a-f]{24}")
 PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".tem", ".npz")
 
 
@@ -54,15 +57,24 @@ class Withdrawn:
     """Tables that lost the person's rows, and settings that lost the reason for excluding them."""
     kept_results: tuple[Path, ...]
     """To check by hand: files that mention the code, others' files in `results/`, and Git's history."""
+    online: Listed | None = None
+    """Of an online participant: what carilab knew, and now forgets, of them on JATOS and Prolific."""
 
 
 def withdraw_participant(folder: StudyFolder, participant: str, source: Source) -> Withdrawn:
     people = read_participants(folder, source)
     with ExitStack() as held:
+        listed = read_id_list(folder) if source == "participant" else {}
+        participant = _code_for(participant, listed)
+        if is_online(participant):
+            claim_online_data(held, folder)
         claim_participant(held, folder, source, participant)
         _check_is_one_person(people, participant)
         files = dict(_files(people))
-        person = _identify(people, participant, files)
+        person = _identify(people, participant, files, participant in listed)
+        online = listed.get(participant, Listed()) if is_online(participant) else None
+        if online:
+            person = replace(person, online_marks=_online_marks(participant, online))
         # The notes come first: from then on no command counts the answers, even if this one is cut off.
         for session in sorted(person.sessions or {""}) if source == "participant" else []:
             Withdrawal(participant, session, now()).write(folder)
@@ -84,6 +96,10 @@ def withdraw_participant(folder: StudyFolder, participant: str, source: Source) 
         left,
         "Then give the same command again.",
     )
+    # Only now, so that a second try still knows whom to look for.
+    if listed.pop(participant, None):
+        write_id_list(folder, listed)
+        verdicts[folder.id_list] = "edited"
     deleted, edited = (
         tuple(
             path for path, verdict in verdicts.items() if verdict == done and path.parent != folder.receipts
@@ -94,7 +110,21 @@ def withdraw_participant(folder: StudyFolder, participant: str, source: Source) 
     summaries = (path for path, is_this_study in files.items() if is_this_study and path.name in SUMMARIES)
     elsewhere = (path for path in summaries if path.exists() and not _is_ours(path, folder))
     to_check = {*others, *elsewhere, *_mentioning(people, participant, files)}
-    return Withdrawn(participant, deleted, edited, (*sorted(to_check), *folder.root.glob(".git")))
+    return Withdrawn(participant, deleted, edited, (*sorted(to_check), *folder.root.glob(".git")), online)
+
+
+def _code_for(typed: str, listed: dict[str, Listed]) -> str:
+    """Whoever writes through Prolific is known only by their ID there."""
+    prolific_id = typed.strip().lower()
+    codes = [code for code, one in listed.items() if prolific_id and one.prolific_id == prolific_id]
+    if len(codes) > 1:
+        raise CarilabError(f"{typed} took part under {' and '.join(codes)}. Withdraw each of these codes.")
+    return codes[0] if codes else typed
+
+
+def _online_marks(code: str, online: Listed) -> str:
+    is_unmistakable = PROLIFIC_ID.fullmatch(online.prolific_id)
+    return f'"who":"{code}"' + (f"|{online.prolific_id}" if is_unmistakable else "")
 
 
 def _mentioning(people: Participants, participant: str, files: Iterable[Path]) -> Iterator[Path]:
@@ -110,6 +140,7 @@ def _mentioning(people: Participants, participant: str, files: Iterable[Path]) -
 def _files(people: Participants) -> Iterator[tuple[Path, bool]]:
     """Each file that could hold answers, and whether it is this study's, not another's kept within it."""
     folder, other_studies = people.folder, []
+    lists = (folder.id_list, folder.payment_list)
     linked = [path for path in (folder.data(), folder.results) if path.is_symlink()]
     for top in (folder.root, *linked):
         for parent, folders, names in os.walk(top):
@@ -124,7 +155,7 @@ def _files(people: Participants) -> Iterator[tuple[Path, bool]]:
                 if not isinstance(nested, Version) or nested.study.seed != people.study.seed:
                     other_studies.append(here)
             for path in (here / name for name in sorted(names)):
-                if path.suffix.lower() not in PICTURES and path.is_file():
+                if path.suffix.lower() not in PICTURES and path.is_file() and path not in lists:
                     yield path, not any(map(path.is_relative_to, other_studies))
 
 
@@ -154,11 +185,12 @@ def _check_is_one_person(people: Participants, participant: str) -> None:
 def _no_log(people: Participants, participant: str, hint: str = "") -> CarilabError:
     return CarilabError(
         f"{people.folder.data(people.source)} has no log of '{participant}'. {hint}`carilab status` lists "
-        "the IDs. If they sat at another computer, withdraw them there; for a pilot, add --pilot."
+        "the IDs. If they sat at another computer, withdraw them there; for a pilot, add --pilot. If they "
+        "took part online, import the latest results first."
     )
 
 
-def _identify(people: Participants, participant: str, files: dict[Path, bool]) -> Person:
+def _identify(people: Participants, participant: str, files: dict[Path, bool], is_listed: bool) -> Person:
     """Their sessions, from their log or, since that may be gone, from any other trace of it."""
     others = {one for log in people.logs if log.participant != participant for one in log.sessions}
     sessions = {one for log in people.logs if log.participant == participant for one in log.sessions}
@@ -166,10 +198,14 @@ def _identify(people: Participants, participant: str, files: dict[Path, bool]) -
     if people.source == "participant":
         named += [(note.participant, note.session) for note in people.withdrawals]
         named += [(receipt.participant, session) for session, receipt in people.receipts.items()]
+        if is_online(participant):
+            logs = [log.path for log in people.files if log.participant == participant]
+            logs += people.folder.repeats.glob(f"{participant}_*")
+            named += [(participant, session) for path in logs for session in sessions_in(path)]
     sessions |= {session for name, session in named if name == participant} - others
     person = Person(participant, people.source, sessions - {""}, others)
     tables = [path for path, is_this_study in files.items() if is_this_study]
-    if not person.sessions:
+    if not (person.sessions or is_listed or participant in people.withdrawn_online):
         # With no log, receipt or note, only what carilab itself keeps can vouch for the code.
         folder = people.folder
         own = (

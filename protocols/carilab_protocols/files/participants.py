@@ -46,7 +46,9 @@ class Participants:
         return {note.participant for note in self.withdrawals if is_online(note.participant)}
 
     def is_withdrawn(self, log: Summary) -> bool:
-        return log.participant in self.withdrawn_online or not self.withdrawn_sessions.isdisjoint(log.sessions)
+        return log.participant in self.withdrawn_online or not self.withdrawn_sessions.isdisjoint(
+            log.sessions
+        )
 
     @cached_property
     def logs(self) -> list[Summary]:

@@ -37,7 +37,6 @@ class OnlineTexts(Section):
         "code to the researcher."
     )
     declined: Text = "You have chosen not to take part."
-    unfit: Text = "This study cannot be done on this device. You can open its link again on another."
     code: Text = "Your code for Prolific is {code}."
     no_code: Text = "Please return your submission on Prolific."
     to_prolific: Text = "Back to Prolific"
@@ -46,7 +45,9 @@ class OnlineTexts(Section):
     def _placeholders_are_known(self) -> Self:
         allowed = {"stopped": ["participant"], "finished": ["participant"], "code": ["code"]}
         faults = [
-            f"{key}: {fault}" for key, text in self for fault in placeholder_faults(text, *allowed.get(key, []))
+            f"{key}: {fault}"
+            for key, text in self
+            for fault in placeholder_faults(text, *allowed.get(key, []))
         ]
         if "{code}" not in self.code:
             faults.append("code must hold {code}, for whoever cannot follow the link.")

@@ -5,9 +5,8 @@ import { Memory } from "./memory.js";
 import { Outbox, pause } from "./outbox.js";
 import { Lease } from "./slots.js";
 
-const PROLIFIC = "https://app.prolific.com/submissions/complete?cc=";
 const WRONG_CLOCK_MS = 60_000;
-const FINISHED = ["done", "repeated"];
+const FINISHED = ["done", "uncounted"];
 
 const forever = () => new Promise(() => {});
 
@@ -36,7 +35,7 @@ export class JatosHost {
     this.lease = new Lease(this.person, online, jatos, () => Date.now() + page.clockErrorMs);
     const { earlier } = this.lease;
     const isNewHere = !this.memory.answers.length;
-    if (this.memory.state.isDone || (isNewHere && (FINISHED.includes(earlier?.state) || earlier?.finished))) {
+    if (this.memory.state.isDone || (isNewHere && FINISHED.includes(earlier?.state))) {
       await this.#complete();
       return forever();
     }
@@ -116,7 +115,7 @@ export class JatosHost {
     this.lease.renew(slot, isRepeat ? "repeating" : this.memory.answers.length ? "begun" : "claimed");
   }
 
-  async finish(outcome) {
+  async finish(outcome, reason) {
     const { text } = this;
     if (this.#isReplaced) return;
     if (outcome !== "finished") this.lease.giveUp();
@@ -131,7 +130,7 @@ export class JatosHost {
     } else {
       // The run of an unfit device stays open, since a larger window and a reload may mend it.
       if (outcome === "declined") await this.#endRun(false, "declined");
-      this.#lastWords(outcome);
+      this.#lastWords(outcome, reason);
     }
   }
 
@@ -139,7 +138,7 @@ export class JatosHost {
   async #complete() {
     const { slot, isRepeat, isDone } = this.memory.state;
     this.#notice(this.text.waiting);
-    if (isDone) await this.#briefly(this.lease.settle(slot, isRepeat ? "repeated" : "done"));
+    if (isDone) await this.#briefly(this.lease.settle(slot, isRepeat ? "uncounted" : "done"));
     await this.#endRun(true, this.person.code);
     this.#lastWords("finished");
   }
@@ -154,12 +153,13 @@ export class JatosHost {
     return Promise.race([Promise.resolve(work).catch(() => {}), patience]);
   }
 
-  #lastWords(outcome) {
+  #lastWords(outcome, reason) {
     const { text } = this;
     const code = this.online.codes[outcome];
-    const lines = [this.#filled(text[outcome])];
+    const lines = [reason ?? this.#filled(text[outcome])];
     if (this.online.codes.finished) lines.push(code ? text.code.replaceAll("{code}", code) : text.no_code);
-    this.page.notice(lines.join("\n\n"), code ? { href: PROLIFIC + code, label: text.to_prolific } : undefined);
+    const link = code ? { href: this.online.completion_link + code, label: text.to_prolific } : undefined;
+    this.page.notice(lines.join("\n\n"), link);
   }
 
   #filled(text) {

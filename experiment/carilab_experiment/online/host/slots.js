@@ -1,7 +1,9 @@
 // Slots, on lease in JATOS's batch session.
 //
-// The session has an entry for each ticket: {slot, until, state}. Anybody may have changed or cleared it,
-// so it only ever decides the balance: whatever it holds, everybody gets a slot and keeps their answers.
+// The session has an entry for each ticket: {slot, until, state}. The state is "claimed", "begun" after the
+// first answer, and "done"; for somebody who has begun again, and will not count, "repeating" and "uncounted".
+// Anybody may have changed or cleared the session, so it only ever decides the balance: whatever it holds,
+// everybody gets a slot and keeps their answers.
 
 import { pause } from "./outbox.js";
 

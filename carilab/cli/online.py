@@ -1,0 +1,133 @@
+"""The commands that put a study on JATOS and take its results in."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from carilab import online
+from carilab.cli.output import command_line, counted, finish
+from carilab.cli.sessions import PANEL, StudyArgument
+from carilab_protocols.files import user_path
+from carilab_protocols.folder import StudyFolder
+
+if TYPE_CHECKING:
+    from carilab_experiment.online.importing import Imported
+    from carilab_experiment.online.packing import Packed
+
+app = typer.Typer()
+commands = typer.Typer(no_args_is_help=True, help="Run a study online, on JATOS and Prolific.")
+app.add_typer(commands, name="online", rich_help_panel=PANEL)
+
+
+@commands.command()
+def pack(
+    study: StudyArgument,
+    out: Annotated[Path, typer.Option(metavar="FILE.jzip", help="The archive to write.")],
+    new: Annotated[
+        bool, typer.Option("--new", help="A new study in JATOS, which leaves the one packed before alone.")
+    ] = False,
+) -> None:
+    """Write the archive that JATOS imports. Participants can save the pictures in it."""
+    packed = online.online_pack(study, out, new=new)
+    for note in packed.notes:
+        print(f"Note: {note}")
+    print("", *(f"{number}. {step}" for number, step in enumerate(_steps(packed), 1)), "", sep="\n")
+    megabytes = packed.archive.stat().st_size / 1e6
+    finish(
+        f"Wrote {packed.archive} ({megabytes:.1f} MB, {counted(packed.slots, 'slot')}).",
+        f"to try it here, {command_line('online', 'pilot', study)}; "
+        f"with the results, {command_line('online', 'import', study, 'RESULTS.zip')}",
+    )
+
+
+def _steps(packed: "Packed") -> Iterator[str]:
+    from carilab_experiment.online.archive import COMPLETION_LINK
+    from carilab_experiment.online.packing import PROLIFIC_PARAMETERS
+
+    if packed.replaces:
+        yield (
+            f"In JATOS, choose Import Study. This overwrites the study packed on {packed.replaces[:10]}, if "
+            "that is there, and keeps its link and results. For a separate study, pack with --new."
+        )
+    else:
+        yield f"In JATOS, choose Import Study, and give it {packed.archive.name}."
+    yield "Press Run there, and sit the study once. That counts as a pilot."
+    yield "Under Study Links, take the link of the type General Multiple."
+    if packed.completion_code:
+        yield f"On Prolific, the study's URL is that link with this at its end:\n   {PROLIFIC_PARAMETERS}"
+        yield f"Check that Prolific's completion link is\n   {COMPLETION_LINK}{packed.completion_code}"
+    else:
+        yield "Send that link to the participants."
+    yield "Afterwards, under Results, export all as a JATOS Results Archive."
+
+
+@commands.command()
+def pilot(
+    study: StudyArgument,
+    slot: Annotated[
+        int | None, typer.Option(help="The place in the counterbalancing; the next free one by default.")
+    ] = None,
+) -> None:
+    """Play the archive in this computer's browser, as participants will get it. It needs no JATOS."""
+    result = online.online_pilot(study, slot=slot)
+    if result.fault:
+        print(f"Warning: not every answer could be taken: {result.fault}.")
+    outcome = "has finished" if result.finished else "ended early"
+    wrote = f"Wrote {result.log}." if result.log else "Nothing was stored."
+    step = command_line("online", "pack", study, "--out", f"{study.resolve().name}.jzip")
+    if result.log:
+        step = f"{command_line('analyse', study, '--pilot')}, or {step}"
+    finish(f"The pilot (slot {result.slot}) {outcome}. {wrote}", step)
+
+
+@commands.command("import")
+def import_(
+    study: StudyArgument,
+    results: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="RESULTS...", help="What JATOS has exported: a results archive, or plain text."
+        ),
+    ],
+) -> None:
+    """Make logs of JATOS's results, and list whom to pay. It can be repeated as more come in."""
+    imported, folder = online.online_import(study, results), StudyFolder(user_path(study))
+    for remark in _remarks(imported, folder):
+        print(remark)
+    wrote = (
+        f"{counted(len(imported.added), 'log')} added to {folder.data()}, {len(imported.extended)} extended, "
+        f"and {len(imported.already_here)} there already."
+    )
+    if imported.to_pay:
+        wrote += (
+            f"\nThe Prolific IDs of the {len(imported.to_pay)} who finished are in {folder.payment_list}. "
+            f"Keep {folder.private}, and JATOS's exports, to yourself."
+        )
+    finish(wrote, command_line("status", study))
+
+
+def _remarks(imported: "Imported", folder: StudyFolder) -> Iterator[str]:
+    for code, fault in imported.faults.items():
+        yield f"Warning, {code}: {fault}. Their answers are imported as far as they fit."
+    for code, results in imported.withdrawn.items():
+        where = f" (study results {', '.join(map(str, results))})" if results else ""
+        yield (
+            f"Warning: {code} has withdrawn, and was left out. Delete their results in JATOS{where}, and "
+            "this export."
+        )
+    if imported.of_other_studies:
+        yield (
+            f"Warning: left out {counted(len(imported.of_other_studies), 'participant')} of an archive that "
+            "was not packed from this folder."
+        )
+    if imported.other_lines:
+        yield f"Note: passed over {counted(imported.other_lines, 'line')} that carilab's player did not send."
+    if imported.repeats:
+        yield (
+            "Note: some answered questions twice, as when they began again in another browser. "
+            f"{folder.repeats} has {counted(len(imported.repeats), 'log')} of answers that are not analysed."
+        )
+    if imported.pilots:
+        yield f"Kept apart in {folder.data('pilot')}: {counted(len(imported.pilots), 'test run')}."

@@ -1,0 +1,102 @@
+"""The archive that JATOS imports: the study's description, the player, each slot's script, the pictures."""
+
+import json
+import re
+import uuid
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from carilab_experiment.browser.bundle import Bundle
+from carilab_experiment.materials import Materials
+from carilab_protocols.files.online import Pack
+from carilab_protocols.plan import block_size
+from carilab_protocols.progress import with_progress
+
+HOST = Path(__file__).with_name("host")
+COMPLETION_LINK = "https://app.prolific.com/submissions/complete?cc="
+MAX_TITLE = 120
+"""JATOS takes 255 UTF-16 units, and a character has up to two."""
+
+Settled = dict[str, dict[str, Any]]
+"""By ticket, entries that overrule those of the batch session."""
+
+
+def assets_folder(pack: Pack) -> str:
+    return f"carilab_{pack.uuid[:8]}"
+
+
+def write_archive(
+    file: Path | IO[bytes], materials: Materials, pack: Pack, offered: Sequence[int], settled: Settled
+) -> None:
+    """Newcomers get one of the `offered` slots. The pack's others are for those who hold them already."""
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("study.jas", json.dumps(_description(materials.study.title, pack), indent=2))
+        for name, content in _assets(materials, pack, offered, settled):
+            archive.writestr(
+                f"{assets_folder(pack)}/{name}",
+                content.read_bytes() if isinstance(content, Path) else content,
+                zipfile.ZIP_STORED if name.startswith("pictures/") else None,
+            )
+
+
+def _assets(
+    materials: Materials, pack: Pack, offered: Sequence[int], settled: Settled
+) -> Iterator[tuple[str, bytes | Path]]:
+    bundle, settings = Bundle(materials), materials.study.online
+    online = {
+        "uuid": pack.uuid,
+        "version": pack.version,
+        "slots": list(offered),
+        "scripts": pack.slots,
+        "block": block_size(materials.study),
+        "lease_ms": settings.lease_minutes * 60_000,
+        "settled": settled,
+        "codes": {
+            "finished": settings.completion_code,
+            "declined": settings.no_consent_code,
+            "unfit": settings.unfit_code,
+        },
+        "completion_link": COMPLETION_LINK,
+        "text": settings.text.model_dump(),
+    }
+    yield from bundle.files("host/main.js", ["jatos.js"], {"online": online}).items()
+    yield from ((f"host/{path.name}", path) for path in sorted(HOST.glob("*.js")))
+    for slot in with_progress(pack.slots, "Packing"):
+        # Under the version, a page of an earlier archive cannot get this one's script.
+        yield f"slots/{pack.version}/{slot}.json", bundle.script(slot)
+
+
+def _description(title: str, pack: Pack) -> dict[str, Any]:
+    """In version 3 of JATOS's format. Participants can read the title, but no page shows it."""
+
+    def own_uuid(part: str) -> str:
+        return str(uuid.uuid5(uuid.UUID(pack.uuid), part))
+
+    component = {
+        "uuid": own_uuid("component"),
+        "title": "Session",
+        "htmlFilePath": "index.html",
+        "reloadable": True,
+        "active": True,
+    }
+    batch = {
+        "uuid": own_uuid("batch"),
+        "title": "Default",
+        "active": True,
+        "allowedWorkerTypes": ["Jatos", "GeneralMultiple"],
+    }
+    # JATOS refuses a title that could be HTML.
+    plain_title = " ".join(re.sub(r"[<>\x00-\x1f]", " ", title).split())[:MAX_TITLE]
+    study = {
+        "uuid": pack.uuid,
+        "title": plain_title or assets_folder(pack),
+        "dirName": assets_folder(pack),
+        "groupStudy": False,
+        "linearStudy": False,
+        "allowPreview": False,
+        "componentList": [component],
+        "batchList": [batch],
+    }
+    return {"version": "3", "data": study}

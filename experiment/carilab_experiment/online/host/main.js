@@ -1,0 +1,73 @@
+// The page on JATOS: it gives the host a browser, and the player its host.
+
+import { download, sleep } from "../player/download.js";
+import { notice } from "../player/notice.js";
+import { play } from "../player/player.js";
+import { JatosHost } from "./host.js";
+
+const PATIENCE_MS = 60_000;
+const SLOW_MS = 5000;
+
+const freshly = (path) => fetch(path, { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS) });
+
+/** The server's time less this computer's, to a second or so. */
+async function clockError() {
+  const response = await freshly("study.json").catch(() => null);
+  return Date.parse(response?.headers.get("Date")) - Date.now() || 0;
+}
+
+function choose(text, label) {
+  notice(text, { href: "#", label });
+  return new Promise((resolve) => {
+    document.querySelector(".notice a").addEventListener("click", (event) => {
+      event.preventDefault();
+      notice(null);
+      resolve();
+    });
+  });
+}
+
+function onlyTab(name, whenReplaced) {
+  const channel = new BroadcastChannel(`carilab ${name}`);
+  channel.onmessage = whenReplaced;
+  channel.postMessage("here");
+}
+
+/** Whether jatos.js has learnt whose run this is. It says that it has loaded even if it has not. */
+async function hasLoaded({ offline }) {
+  const slow = setTimeout(notice, SLOW_MS, offline);
+  await Promise.race([new Promise((resolve) => window.jatos?.onLoad(resolve)), sleep(PATIENCE_MS)]);
+  clearTimeout(slow);
+  notice(window.jatos?.urlQueryParameters ? null : offline);
+  return Boolean(window.jatos?.urlQueryParameters);
+}
+
+const [study, clockErrorMs] = await Promise.all([download("study.json", "json"), clockError()]);
+const reload = () => location.reload();
+
+if (!isSecureContext) {
+  // Only the researcher meets this, at the first try.
+  notice("This study needs an address that begins with https://. Ask whoever runs the JATOS server.");
+} else if (await hasLoaded(study.online.text)) {
+  let isReloading = false;
+  const host = new JatosHost(study.online, {
+    jatos: window.jatos,
+    storage: () => localStorage,
+    fetch: freshly,
+    reload() {
+      isReloading = true;
+      reload();
+    },
+    onLeaving: (callback) => addEventListener("pagehide", callback),
+    notice,
+    choose,
+    onlyTab,
+    clockErrorMs,
+  });
+  addEventListener("beforeunload", (event) => host.hasUnsent && !isReloading && event.preventDefault());
+  // A page that the Back button has thawed knows nothing of what happened meanwhile.
+  addEventListener("pageshow", (event) => event.persisted && reload());
+  await play(study, host);
+} else {
+  setTimeout(reload, SLOW_MS);
+}

@@ -1,0 +1,148 @@
+"""The checks before a study goes online, which slots it offers there, and what the researcher must know."""
+
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from math import ceil
+from pathlib import Path
+
+from carilab_experiment.materials import Materials, read_materials
+from carilab_experiment.online.archive import Settled, write_archive
+from carilab_protocols.changes import changes
+from carilab_protocols.errors import CarilabError, refuse
+from carilab_protocols.files import replacing
+from carilab_protocols.files.online import Pack, is_online, read_packs, short_hash
+from carilab_protocols.files.participants import Participants, read_participants
+from carilab_protocols.files.problems import faults
+from carilab_protocols.files.versions import read_versions
+from carilab_protocols.folder import StudyFolder
+from carilab_protocols.frozen import binding_logs, changed_settings, mixed_versions, other_pictures
+from carilab_protocols.plan import block_size, slots_of_computer
+from carilab_protocols.schema.online import MAX_PARTICIPANTS
+from carilab_protocols.study import Study
+
+USUAL_SLOTS = 300
+PROLIFIC_PARAMETERS = "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
+
+
+@dataclass(frozen=True)
+class Packed:
+    archive: Path
+    slots: int
+    uuid: str
+    """By which JATOS knows the study."""
+    replaces: str
+    """When the archive was packed that this one overwrites in JATOS; empty if it is a new study there."""
+    completion_code: str | None
+    notes: tuple[str, ...]
+    """What to settle before the first participant."""
+
+
+def online_materials(folder: StudyFolder) -> Materials:
+    materials = read_materials(folder)
+    if materials.sends_triggers:
+        raise CarilabError(
+            f"{folder.settings} has triggers for an EEG recording, which a browser cannot send. Run it in "
+            "the lab, or remove `trigger` from its parts."
+        )
+    return materials
+
+
+def pack_of(materials: Materials, study_uuid: str, slots: tuple[int, ...] = ()) -> Pack:
+    hashes, time = materials.version.hashes, datetime.now(UTC).isoformat(timespec="milliseconds")
+    pictures = materials.fingerprints["stimuli_sha256"]
+    return Pack(study_uuid, hashes.protocol, hashes.stimuli, pictures, hashes.analysis, slots, time)
+
+
+def pack_study(folder: StudyFolder, out: Path, new: bool) -> Packed:
+    if out.suffix.lower() != ".jzip" or out.is_dir():
+        raise CarilabError(f"{out}: JATOS imports a file whose name ends in .jzip. Name one such.")
+    materials = online_materials(folder)
+    people = read_participants(folder, versions=read_versions(folder, materials.version))
+    _check_is_as_met(people, materials)
+    packs, offered = read_packs(folder), _offered_slots(people)
+    earlier = None if new else next((one for one in packs[::-1] if _can_go_on(one, people, materials)), None)
+    study_uuid = earlier.uuid if earlier else str(uuid.uuid4())
+    # Whoever is under way keeps their slot, even if it is no longer offered.
+    held = (slot for one in packs if one.uuid == study_uuid for slot in one.slots)
+    pack = pack_of(materials, study_uuid, tuple(sorted({*offered, *held})))
+    with replacing(out) as draft:
+        write_archive(draft, materials, pack, offered, _settled(people))
+        people.versions.keep(folder, materials.version)
+        pack.write(folder)
+    notes = [*_consent_notes(materials.study), *_recruiting_notes(materials.study)]
+    if packs and not earlier:
+        notes.append(
+            "JATOS will take this as a new study, with a link of its own. The one that was packed before "
+            "goes on there until you deactivate it."
+        )
+    code = materials.study.online.completion_code
+    return Packed(out, len(offered), study_uuid, earlier.time if earlier else "", code, tuple(notes))
+
+
+def _check_is_as_met(people: Participants, materials: Materials) -> None:
+    """Refuse to collect answers that could not be pooled with the earlier ones."""
+    refuse("The study cannot be packed:", [*faults(people), *mixed_versions(people)])
+    logs, pictures = binding_logs(people), materials.fingerprints["stimuli_sha256"]
+    if fault := changed_settings(people, logs) or other_pictures(people, logs, pictures):
+        raise CarilabError(fault)
+
+
+def _can_go_on(pack: Pack, people: Participants, materials: Materials) -> bool:
+    """Whether this archive can take the place of `pack` under participants who are halfway."""
+    then = people.versions.find(protocol=pack.protocol_sha256, stimuli=pack.settings_sha256)
+    return (
+        then is not None
+        and pack.pictures_sha256 == materials.fingerprints["stimuli_sha256"]
+        and all(change.is_amendable for change in changes(then.study, materials.study))
+    )
+
+
+def _offered_slots(people: Participants) -> list[int]:
+    """This computer's share, without those that were sat in the lab."""
+    study, block = people.study, block_size(people.study)
+    in_lab = {log.slot for log in people.included if not is_online(log.participant)}
+    wanted = study.online.participants or min(ceil(USUAL_SLOTS / block) * block, MAX_PARTICIPANTS)
+    return list(islice((slot for slot in slots_of_computer(study) if slot not in in_lab), wanted))
+
+
+def _settled(people: Participants) -> Settled:
+    """What the logs say outlasts a cleared batch session, and frees the slots of those who do not count."""
+    entries = {code: {"slot": 0, "state": "uncounted"} for code in people.withdrawn_online}
+    for log in people.logs:
+        if log.finished and is_online(log.participant):
+            state = "uncounted" if people.is_excluded(log) else "done"
+            entries[log.participant] = {"slot": log.slot, "state": state}
+    return dict(sorted((short_hash("ticket", code), entry) for code, entry in entries.items()))
+
+
+def _consent_notes(study: Study) -> Iterator[str]:
+    yield (
+        "Participants can save the pictures, and so can anybody who has the link. The consent of the people "
+        "in the photos must allow that."
+    )
+    consent = study.session.text.consent or ""
+    if not consent.strip():
+        yield "[session.text] consent is empty, so nobody online will be asked for their consent."
+        return
+    lacks = ["that the answers, and any Prolific ID, are kept on the JATOS server"]
+    if "pressing Esc" in consent:
+        lacks.append('that closing the page stops the study too (it says "pressing Esc"; a phone has none)')
+    if "ask the researcher" in consent:
+        lacks.append('how to reach you (it says "ask the researcher", and nobody is in the room)')
+    yield f"Check that [session.text] consent says {'; and '.join(lacks)}."
+
+
+def _recruiting_notes(study: Study) -> Iterator[str]:
+    settings, block = study.online, block_size(study)
+    if not settings.completion_code:
+        yield "[online] has no completion_code, so anybody with the link can take part, and gets no code."
+    if not settings.participants:
+        yield (
+            "Set [online] participants to the number who are to finish. A replacement then gets a "
+            "drop-out's slot at once, and not only once its lease has run out."
+        )
+    elif settings.participants % block:
+        yield f"[online] participants is no multiple of {block}, so the last block of slots stays incomplete."

@@ -1,0 +1,82 @@
+"""A branch of somebody's answers as the rows of a log, under the versions of the study that they met."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from carilab_experiment.browser.events import BadEvent, Event
+from carilab_experiment.browser.replay import online_records
+from carilab_experiment.materials import Materials
+from carilab_experiment.online.history import Branch, Start
+from carilab_experiment.session.runner import Mismatch
+from carilab_protocols.files.online import Pack, short_hash
+from carilab_protocols.files.versions import Versions
+from carilab_protocols.record import Record, Source
+
+Rows = frozenset[tuple[str, int, str]]
+"""The question, trial and session of each row. These tell an answer, whatever has saved the log since."""
+
+
+@dataclass(frozen=True)
+class Played:
+    records: list[Record]
+    rows: Rows
+    began: float
+    materials: list[Materials]
+
+    @property
+    def finished(self) -> bool:
+        return self.records[-1].remaining == 0
+
+    @property
+    def first_session(self) -> str:
+        return self.records[0].session
+
+
+class Playback:
+    """`owners` has the participant of each session that is known already. A pack without a UUID fits any."""
+
+    def __init__(self, packs: Sequence[Pack], versions: Versions, owners: dict[str, str]) -> None:
+        self._owners = owners
+        self._materials: dict[tuple[str, str], Materials] = {}
+        self._slots: dict[str, set[int]] = {}
+        for pack in packs:
+            self._slots.setdefault(pack.uuid, set()).update(pack.slots)
+            hashes = {"protocol": pack.protocol_sha256, "analysis": pack.analysis_sha256}
+            if version := versions.find(**hashes, stimuli=pack.settings_sha256):
+                logged = {f"{name}_sha256": sha256 for name, sha256 in hashes.items()}
+                logged["stimuli_sha256"] = pack.pictures_sha256
+                self._materials[pack.uuid, pack.version] = Materials(version, {}, logged)
+
+    def materials_of(self, start: Start) -> Materials | None:
+        return self._materials.get((start.study, start.version)) or self._materials.get(("", start.version))
+
+    def play(self, code: str, source: Source, branch: Branch, faults: list[str]) -> Played | None:
+        """As far as the answers fit. None if the first does not."""
+        start, met, events = branch[0].start, list[Materials](), list[Event]()
+        if start.slot not in self._slots.get(start.study, [start.slot]):
+            faults.append(f"the archive has no slot {start.slot}")
+            return None
+        for stretch in branch:
+            if (materials := self.materials_of(stretch.start)) is None:
+                faults.append("some answers are of an archive that was not packed from this folder")
+                break
+            met.append(materials)
+            events += [stretch.sitting, *stretch.replies]
+        sessions, records = [self._session(code, stretch.id) for stretch in branch], list[Record]()
+        if not met:
+            return None
+        try:
+            for record in online_records(
+                met[0], events, code, start.slot, source, lambda number: sessions[number - 1], amended=met[1:]
+            ):
+                records.append(record)  # Those before a bad event are kept.
+        except (BadEvent, Mismatch) as error:
+            faults.append(str(error))
+        rows = frozenset((record.question, record.trial, record.session) for record in records)
+        return Played(records, rows, branch[0].sitting.time, met) if records else None
+
+    def _session(self, code: str, sitting: str) -> str:
+        """Among thousands, two IDs of this length may be the same, and would make one person of two."""
+        names = (f"s{short_hash(code, sitting, attempt)[:8]}" for attempt in count())
+        return next(name for name in names if self._owners.setdefault(name, code) == code)
