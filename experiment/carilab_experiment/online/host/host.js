@@ -6,6 +6,7 @@ import { Outbox, pause } from "./outbox.js";
 import { Lease } from "./slots.js";
 
 const WRONG_CLOCK_MS = 60_000;
+const NOTICEABLE_MS = 500;
 const FINISHED = ["done", "uncounted"];
 
 const forever = () => new Promise(() => {});
@@ -52,13 +53,14 @@ export class JatosHost {
   }
 
   async claim() {
-    this.#notice(this.text.waiting);
+    const slow = setTimeout(() => this.#notice(this.text.waiting), NOTICEABLE_MS);
     const { state } = this.memory;
     if (!this.memory.answers.length) {
       const { wantedSlot } = this.person;
       state.slot = this.online.scripts.includes(wantedSlot) ? wantedSlot : await this.lease.claim();
     }
     const script = await this.#script(state.slot);
+    clearTimeout(slow);
     if (this.#isReplaced) return forever();
     this.#renew();
     this.#notice(null);

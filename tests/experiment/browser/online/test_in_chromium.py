@@ -1,0 +1,118 @@
+"""The whole page on the stand-in for JATOS. See stand_in/server.py for running it with JATOS's jatos.js."""
+
+import time
+
+import carilab
+
+QUESTIONS = ("familiarity", "humour", "likeness")
+BLOCK_STORAGE = "Object.defineProperty(window, 'localStorage', {get() { throw new Error('blocked') }})"
+
+
+def answer(sitter, count):
+    """Go on until `count` more questions are answered, and the next has come, or else the debriefing."""
+    while (screen := sitter.next_screen())["kind"] not in (*QUESTIONS, "debriefing") or count:
+        if screen["kind"] == "notice":
+            assert screen["text"] == "One moment, please."
+        else:
+            count -= screen["kind"] in QUESTIONS
+            sitter.respond(screen)
+
+
+def notice_with(sitter, words):
+    sitter.page.locator(".notice", has_text=words).wait_for()
+    return sitter.page.locator(".notice")
+
+
+def eventually(holds):
+    deadline = time.monotonic() + 30
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_participant_outlasts_a_reload_a_second_tab_and_an_outage(put_online, visit, rows_of):
+    site = put_online(faces=3)
+    site.jatos.faults.unacknowledged = 0.2
+    sitter = visit(site.link())
+    assert sitter.next_screen()["kind"] == "consent"
+    assert not any(name.startswith(("slots", "pictures")) for name, _ in site.jatos.sent)
+    assert (site.jatos.batch, site.jatos.stored_answers()) == ({}, [])
+    sitter.page.keyboard.press("y")
+    answer(sitter, 2)
+    sitter.page.reload()
+    answer(sitter, 2)
+    second = type(sitter)(sitter.page.context.new_page())
+    second.page.goto(site.link())
+    notice_with(sitter, "another tab")
+    answer(second, 1)
+    site.jatos.faults.down = True
+    second.respond(second.seen[-1])
+    assert "keep this page open" in second.sit()["text"]
+    time.sleep(0.3)
+    assert "DONE123" not in second.page.content()
+    site.jatos.faults.down = False
+    link = notice_with(second, "DONE123").locator("a").get_attribute("href")
+    assert link == "https://app.prolific.com/submissions/complete?cc=DONE123"
+    imported = site.imported()
+    rows = rows_of(imported.added[0])
+    assert [row["status"] for row in rows] == ["answered"] * 9
+    assert [row["resumed"] for row in rows] == ["", "", "yes", "", "yes", "", "", "", ""]
+    assert (imported.faults, imported.repeats, imported.to_pay) == ({}, [], (site.prolific_id(1),))
+    assert [entry["state"] for entry in site.jatos.batch.values()] == ["done"]
+    assert list(site.jatos.runs.values())[-1].state == "FINISHED"
+
+
+def test_without_storage_or_websocket_escape_stops_and_the_link_resumes(site, visit, rows_of):
+    site.jatos.faults.no_websocket = True
+    sitter = visit(site.link())
+    sitter.page.add_init_script(BLOCK_STORAGE)
+    sitter.page.reload()
+    answer(sitter, 2)
+    sitter.page.keyboard.press("Escape")
+    with sitter.page.expect_navigation():
+        notice_with(sitter, "You have stopped").locator("a").click()
+    answer(sitter, 1)
+    eventually(lambda: {line["event"]["index"] for line in site.jatos.stored_answers()} == {0, 1, 2})
+    imported = site.imported()
+    assert ([row["resumed"] for row in rows_of(imported.added[0])], imported.repeats) == (["", "", "yes"], [])
+
+
+def test_another_device_is_sent_back_or_starts_again(site, visit):
+    site.visit(answers=2)
+    sitter = visit(site.link())
+    notice_with(sitter, "another browser").locator("a").click()
+    sitter.answer("consent:n", "declined:Space")
+    assert notice_with(sitter, "NOPE456").locator("a").get_attribute("href").endswith("cc=NOPE456")
+
+
+def test_a_phone_that_is_turned_away_gets_its_code(put_online, visit, devices):
+    site = put_online(session={"browser": {"touch": False}})
+    assert "use a computer" in notice_with(visit(site.link(), **devices["phone"]), "TINY789").inner_text()
+
+
+def test_a_page_that_does_not_learn_whose_run_it_is_asks_nothing(site, visit):
+    site.jatos.faults.no_init_data = True
+    assert "cannot be reached" in visit(site.link()).next_screen()["text"]
+
+
+def test_a_page_from_before_a_new_archive_starts_again_with_it(site, visit, edit):
+    sitter = visit(site.link())
+    sitter.answer("consent:")
+    edit(site.folder.settings, "Do you agree", "Do you truly agree")
+    site.pack()
+    sitter.page.keyboard.press("y")
+    with sitter.page.expect_navigation():
+        sitter.answer("full_screen:Space")
+    sitter.page.get_by_text("truly agree").wait_for()
+
+
+def test_the_pilot_plays_the_archive_and_its_answers_count_for_nothing(site, serve, visit):
+    command = serve("online", "pilot", site.folder.root, "--slot", 3)
+    sitter = visit(command.address)
+    answer(sitter, 6)
+    sitter.respond(sitter.seen[-1])
+    notice_with(sitter, "DONE123")
+    assert command.end() == 0
+    assert "The pilot (slot 3) has finished." in command.output
+    status = carilab.study_status(site.folder.root)
+    assert (status.participants, status.pilots, site.folder.private.exists()) == ((), 1, False)

@@ -1,0 +1,93 @@
+import json
+import re
+import shutil
+import zipfile
+
+import pytest
+
+import carilab
+from carilab_protocols.study import read_study
+
+
+def test_the_archive_gives_away_no_condition_face_or_seed(put_online):
+    site = put_online(faces=["alice", "bob"], seed=987654321, names={"alice": "A", "bob": "B"})
+    study, assets = read_study(site.folder), site.jatos.assets
+    kinds = r"index\.html|study\.json|(player|host)/\w+\.(js|css)|slots/[0-9a-f]+/\d+\.json|pictures/[0-9a-f]+\.png"
+    assert [name for name in assets if not re.fullmatch(kinds, name)] == []
+    conditions = set(study.conditions) - {"step"}  # A script has steps of its own.
+    texts = b"".join(content for name, content in assets.items() if name.endswith(".json")).decode()
+    assert [word for word in ("alice", "bob", "987654321", *conditions) if word in texts] == []
+    assert sum(name.startswith("slots/") for name in assets) == 8
+
+
+@pytest.mark.parametrize("title", ["<b>Faces</b> & more", "😀" * 300, " "])
+def test_any_title_is_one_that_jatos_takes(put_online, title):
+    assert put_online(title=title).jatos.study["title"].strip()
+
+
+def test_a_study_keeps_its_uuid_only_while_those_under_way_could_go_on(site, edit, make_study, tmp_path):
+    def pack(folder=site.folder, **options):
+        return carilab.online_pack(folder.root, tmp_path / "again.jzip", **options)
+
+    edit(site.folder.settings, "Welcome back.", "Hello again.")
+    edit(site.folder.settings, "participants = 8", "participants = 4")
+    assert (pack().uuid, bool(pack().replaces)) == (site.packed.uuid, True)
+    with zipfile.ZipFile(tmp_path / "again.jzip") as archive:
+        assert sum("/slots/" in name for name in archive.namelist()) == 8
+    edit(site.folder.settings, "seed = 1 ", "seed = 2 ")
+    changed = pack()
+    assert "a new study" in changed.notes[-1]
+    uuids = {site.packed.uuid, changed.uuid, pack(new=True).uuid, pack(make_study(faces=2)).uuid}
+    assert len(uuids) == 4
+
+
+def test_online_settings_enter_no_hash_and_need_no_amendment(site, edit):
+    site.visit()
+    site.imported()
+    before = read_study(site.folder).fingerprints()
+    edit(site.folder.settings, "DONE123", "OTHER")
+    assert (read_study(site.folder).fingerprints(), site.status().problems) == (before, ())
+    site.pack()
+    assert json.loads(site.jatos.assets["study.json"])["online"]["codes"]["finished"] == "OTHER"
+
+
+@pytest.mark.parametrize(
+    ("online", "fault"),
+    [
+        ({"completion_code": "A&b=<"}, "completion_code"),
+        ({"unfit_code": "A"}, "needs a completion_code"),
+        ({"completion_code": "A", "no_consent_code": "A"}, "must differ"),
+        ({"text": {"code": "Thanks"}}, "must hold {code}"),
+        ({"text": {"stopped": "{code}"}}, "cannot be filled in"),
+    ],
+)
+def test_mistakes_in_the_settings_are_named(make_study, online, fault):
+    with pytest.raises(carilab.CarilabError, match=re.escape(fault)):
+        make_study(online=online)
+
+
+def test_a_study_with_triggers_is_refused(make_study, tmp_path):
+    folder = make_study("recognition", part={"trigger": 7})
+    with pytest.raises(carilab.CarilabError, match="triggers"):
+        carilab.online_pack(folder.root, tmp_path / "study.jzip")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_nothing_but_an_archive_is_overwritten(site):
+    with pytest.raises(carilab.CarilabError, match=r"\.jzip"):
+        carilab.online_pack(site.folder.root, site.folder.settings)
+
+
+def test_the_commands_say_what_remains_to_be_done(site, cli, tmp_path):
+    root = shutil.copytree(site.folder.root, tmp_path / "moved")
+    said = cli("online", "pack", root, "--out", tmp_path / "study.jzip").stdout
+    for words in ("can save the pictures", "pressing Esc", "ask the researcher", "{{%PROLIFIC_PID%}}"):
+        assert words in said
+    assert "complete?cc=DONE123" in said
+    code = site.visit()["code"]
+    said = cli("online", "import", root, site.export()).stdout
+    assert "1 log added" in said
+    assert (root / "private" / "to_pay.txt").read_text() == f"{site.prolific_id(1)}\n"
+    said = cli("withdraw", root, "--participant", site.prolific_id(1), "--yes").stdout
+    assert f"delete every study result whose data have {code}. So far these are: 1." in said
+    assert "pay them" in said

@@ -1,0 +1,116 @@
+import json
+import time
+
+import pytest
+
+import carilab
+
+
+def slots(visits):
+    return sorted(visit["slot"] for visit in visits)
+
+
+def test_people_who_come_at_once_get_a_slot_each_and_the_sample_is_balanced(put_online):
+    site = put_online(faces=4, online={"participants": 12})
+    assert slots(site.together(range(12))) == list(range(1, 13))
+    site.imported()
+    status = site.status()
+    assert (status.balance.fewest, status.balance.most, status.problems) == (3, 3, ())
+
+
+def test_a_claim_whose_acknowledgement_is_lost_is_not_made_twice(site):
+    site.jatos.faults.unacknowledged = 1
+    assert slots(site.together([1, 2], answers=0, leaving="crash")) == [1, 2]
+    assert len(site.jatos.batch) == 2
+
+
+def test_the_batch_session_tells_nobody_who_takes_part(site):
+    visit = site.visit()
+    public = json.dumps(site.jatos.batch)
+    assert "done" in public
+    assert site.prolific_id(1) not in public
+    assert visit["code"].removeprefix("web-") not in public
+
+
+def test_a_drop_out_is_replaced_once_the_lease_has_run_out_and_may_still_finish(put_online):
+    site = put_online(online={"lease_minutes": 0.02})
+    late = site.visit(1, answers=1, leaving="crash", thinkMs=20)
+    time.sleep(1.5)
+    assert site.visit(2)["slot"] == late["slot"] == 1
+    assert site.visit(1)["slot"] == 1
+    assert site.visit(3)["slot"] == 2
+    assert len(site.imported().to_pay) == 3
+    status = site.status()
+    assert ([one.slot for one in status.participants if one.finished], status.problems) == ([1, 1, 2], ())
+
+
+def test_a_slot_is_kept_through_a_reload_but_a_replacement_gets_it_at_once(put_online):
+    site = put_online(online={"participants": 3})
+    site.visit(1, answers=1, leaving="crash")
+    assert site.visit(2, answers=1, leaving="closing")["slot"] == 2
+    assert site.visit(3)["slot"] == 3
+    assert site.visit(4)["slot"] == 2
+
+
+def test_more_people_than_planned_go_round_the_slots_again(put_online):
+    site = put_online(online={"participants": 4})
+    site.together(range(4))
+    assert slots(site.together(range(4, 8))) == [1, 2, 3, 4]
+
+
+def test_without_a_channel_the_empty_session_does_not_give_everybody_the_first_slot(site):
+    site.jatos.faults.no_websocket = True
+    visits = site.together(range(8))
+    assert len(set(slots(visits))) > 1
+    assert all(visit["link"] for visit in visits)
+    assert len(site.imported().added) == 8
+
+
+@pytest.mark.parametrize(
+    "vandalised",
+    [
+        {
+            "slot-a": None,
+            "slot-b": "x",
+            "slot-c": {"slot": "../1"},
+            "slot-d": {"slot": 10**9, "state": "done"},
+        },
+        {f"slot-{slot}": {"slot": slot, "state": "begun", "until": 1e300} for slot in range(1, 4)},
+    ],
+)
+def test_nonsense_in_the_batch_session_holds_no_slot(site, vandalised):
+    site.jatos.set_batch(vandalised)
+    visit = site.visit()
+    assert (visit["slot"], bool(visit["link"])) == (1, True)
+
+
+def test_a_changed_entry_does_not_move_somebody_who_has_begun(site):
+    site.visit(answers=2)
+    site.jatos.set_batch({name: {"slot": 5, "state": "done"} for name in site.jatos.batch})
+    visit = site.visit()
+    assert (visit["slot"], len(visit["given"]) > 0, site.imported().faults) == (1, True, {})
+
+
+def test_packing_again_restores_a_cleared_session_and_frees_the_slots_of_those_who_do_not_count(site, edit):
+    codes = {visit["slot"]: visit["code"] for visit in site.together(range(4))}
+    site.imported()
+    carilab.withdraw(site.folder.root, codes[2])
+    edit(site.folder.settings, "# participants = { p07 =", f"participants = {{ {codes[3]} =")
+    site.pack()
+    site.jatos.set_batch({name: one for name, one in site.jatos.batch.items() if one["slot"] in (2, 3)})
+    assert slots(site.together(range(4, 7))) == [2, 3, 5]
+
+
+def test_the_slots_that_were_sat_in_the_lab_are_not_offered(site, sit_down):
+    sit_down(site.folder, "p1")
+    site.pack()
+    assert site.visit()["slot"] == 2
+
+
+def test_test_runs_take_no_slot_and_are_no_participants(site):
+    site.visit(1, address=site.jatos.link(kind="test"))
+    chosen = site.visit(2, address=site.jatos.link(site.prolific_id(2), pilot=1, slot=7))
+    assert (chosen["slot"], site.visit(3)["slot"]) == (7, 1)
+    imported = site.imported("results.txt")
+    assert (len(imported.added), imported.to_pay) == (1, (site.prolific_id(3),))
+    assert [log.parent.name for log in imported.pilots] == ["pilot", "pilot"]
