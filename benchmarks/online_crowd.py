@@ -137,7 +137,8 @@ def main():
         print(f"The first screen: {own_kb:.0f} kB of the archive, and {library_kb:.0f} kB of jatos.js.")
         results = {"the first screen needs under 200 kB of the archive": own_kb < 200}
         results |= crowd(study, jatos, scratch, options.places, options.seed)
-        results |= many(untouched, jatos, scratch, options.imported)
+        if options.imported:
+            results |= many(untouched, jatos, scratch, options.imported)
     for claim, holds in results.items():
         print("yes" if holds else "NO ", claim)
     sys.exit(not all(results.values()))

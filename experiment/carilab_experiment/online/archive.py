@@ -11,7 +11,6 @@ from typing import IO, Any
 from carilab_experiment.browser.bundle import Bundle
 from carilab_experiment.materials import Materials
 from carilab_protocols.files.online import Pack
-from carilab_protocols.plan import block_size
 from carilab_protocols.progress import with_progress
 
 HOST = Path(__file__).with_name("host")
@@ -50,7 +49,6 @@ def _assets(
         "version": pack.version,
         "slots": list(offered),
         "scripts": pack.slots,
-        "block": block_size(materials.study),
         "lease_ms": settings.lease_minutes * 60_000,
         "settled": settled,
         "codes": {

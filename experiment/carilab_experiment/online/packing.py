@@ -110,11 +110,14 @@ def _offered_slots(people: Participants) -> list[int]:
 
 def _settled(people: Participants) -> Settled:
     """What the logs say outlasts a cleared batch session, and frees the slots of those who do not count."""
-    entries = {code: {"slot": 0, "state": "uncounted"} for code in people.withdrawn_online}
-    for log in people.logs:
-        if log.finished and is_online(log.participant):
+    no_slot = {"slot": 0, "state": "uncounted"}
+    entries = dict.fromkeys(people.withdrawn_online, no_slot)
+    for log in (log for log in people.logs if is_online(log.participant)):
+        if log.finished:
             state = "uncounted" if people.is_excluded(log) else "done"
             entries[log.participant] = {"slot": log.slot, "state": state}
+        elif people.is_excluded(log):
+            entries[log.participant] = no_slot
     return dict(sorted((short_hash("ticket", code), entry) for code, entry in entries.items()))
 
 
@@ -127,12 +130,11 @@ def _consent_notes(study: Study) -> Iterator[str]:
     if not consent.strip():
         yield "[session.text] consent is empty, so nobody online will be asked for their consent."
         return
-    lacks = ["that the answers, and any Prolific ID, are kept on the JATOS server"]
+    yield "[session.text] consent should say that the answers, and any Prolific ID, go to a JATOS server."
     if "pressing Esc" in consent:
-        lacks.append('that closing the page stops the study too (it says "pressing Esc"; a phone has none)')
+        yield 'It says "pressing Esc", which a phone lacks. Add that closing the page stops the study too.'
     if "ask the researcher" in consent:
-        lacks.append('how to reach you (it says "ask the researcher", and nobody is in the room)')
-    yield f"Check that [session.text] consent says {'; and '.join(lacks)}."
+        yield 'It says "ask the researcher", and nobody is in the room. Add how to reach you.'
 
 
 def _recruiting_notes(study: Study) -> Iterator[str]:

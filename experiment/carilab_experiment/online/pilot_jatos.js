@@ -11,7 +11,12 @@
     httpRetryWait: 1000,
     channelSendingTimeoutTime: 10_000,
     onLoad: (callback) => run.finally(callback),
-    batchSession: { getAll: () => batch, set: async (name, value) => (batch[name] = value) },
+    onBatchSession() {},
+    batchSession: {
+      getAll: () => batch,
+      get: (name) => batch[name],
+      set: async (name, value) => (batch[name] = value),
+    },
     appendResultData: (text) => post("results", text),
     setStudySessionData: (data) => post("session", JSON.stringify(data)),
     endStudyAjax: () => post("end"),

@@ -26,18 +26,20 @@ class OnlineTexts(Section):
         "study's link where you began, and you will go on where you stopped."
     )
     start_again: Text = "Start again here"
-    stopped: Text = "You have stopped, and your answers so far are stored. Your code is {participant}."
+    stopped: Text = (
+        "You have stopped. Any answers that you gave are stored, under this reference: {participant}"
+    )
     go_on: Text = "Go on with the study"
     saving: Text = (
         "Your answers are being sent. Please keep this page open. If this takes more than a minute, check "
         "your connection, and open the study's link again in this browser."
     )
     finished: Text = (
-        "Thank you. Your answers are stored under the code {participant}. To have them deleted, send that "
-        "code to the researcher."
+        "Thank you. Your answers are stored. If you ever want them deleted, send the researcher this "
+        "reference: {participant}"
     )
     declined: Text = "You have chosen not to take part."
-    code: Text = "Your code for Prolific is {code}."
+    code: Text = "Your code for Prolific: {code}"
     no_code: Text = "Please return your submission on Prolific."
     to_prolific: Text = "Back to Prolific"
 

@@ -17,8 +17,8 @@ export class JatosHost {
 
   /**
    * `online` is that key of study.json. `page` has `jatos`, `storage()`, `fetch(path)`, `notice(text, link)`,
-   * `choose(text, label)`, `reload()`, `onLeaving(callback)`, `onlyTab(name, whenReplaced)` and
-   * `clockErrorMs`, which is the server's time less this computer's.
+   * `choose(text, label)`, `reload()`, `isWatched()`, `onLeaving(callback)`, `onlyTab(name, whenReplaced)`
+   * and `clockErrorMs`, which is the server's time less this computer's.
    */
   constructor(online, page) {
     Object.assign(this, { online, page, jatos: page.jatos, text: online.text });
@@ -33,7 +33,7 @@ export class JatosHost {
     this.person = await identify(online, jatos, page.storage);
     if (!this.person) return this.#halt(text.no_id);
     this.memory = new Memory(this.person.code, jatos, page.storage);
-    this.lease = new Lease(this.person, online, jatos, () => Date.now() + page.clockErrorMs);
+    this.lease = new Lease(this.person, online, jatos, () => Date.now() + page.clockErrorMs, page.isWatched);
     const { earlier } = this.lease;
     const isNewHere = !this.memory.answers.length;
     if (this.memory.state.isDone || (isNewHere && FINISHED.includes(earlier?.state))) {

@@ -58,6 +58,7 @@ if (!isSecureContext) {
       isReloading = true;
       reload();
     },
+    isWatched: () => !document.hidden,
     onLeaving: (callback) => addEventListener("pagehide", callback),
     notice,
     choose,

@@ -11,15 +11,13 @@ import { pause } from "./outbox.js";
 const RENEWALS = 10;
 const MISSED = 2.5;
 const AT_WORK = ["claimed", "begun"];
+/** A roll call goes to the holders of this many slots, who count as gone if they miss so many. */
+const CALLED = 20;
+const CALLS = 4;
+const LEAST_TRIES = 8;
 
-/**
- * The slot for a newcomer.
- *
- * It is the lowest that nobody has finished or holds. If there is none, the newcomer has been given the
- * place of somebody who left, most likely whoever has been silent the longest. Past that the study has
- * more people than it planned for, and they go round the slots again.
- */
-export function chooseSlot(entries, { slots, block, lease_ms }, now) {
+/** For each slot, how many have finished in it or were lately at work, and the time `until` which it is held. */
+function loadsOf(entries, { slots, lease_ms }, now) {
   const loads = new Map(slots.map((slot) => [slot, { slot, done: 0, busy: 0, until: 0 }]));
   for (const { slot, until, state } of entries) {
     const load = loads.get(slot);
@@ -29,28 +27,37 @@ export function chooseSlot(entries, { slots, block, lease_ms }, now) {
       if (until > now + lease_ms * (1 - MISSED / RENEWALS)) load.busy += 1;
     }
   }
-  const open = [...loads.values()].filter((load) => !load.done && load.busy < 2);
-  if (open.length) return least(open, (load) => load.until).slot;
-  const people = (load) => load.done + load.busy;
-  const cells = new Array(block).fill(0);
-  for (const load of loads.values()) cells[load.slot % block] += people(load);
-  const fewest = people(least([...loads.values()], people));
-  const emptiest = [...loads.values()].filter((load) => people(load) === fewest);
-  return least(emptiest, (load) => cells[load.slot % block]).slot;
+  return [...loads.values()];
 }
 
-/** The first of those with the lowest score. */
-const least = (items, score) => items.reduce((best, item) => (score(item) < score(best) ? item : best));
+/**
+ * The slots that a newcomer could take, the best first. A lease past `fresh` has been renewed since they came.
+ *
+ * Best is the lowest that nobody has finished or holds. If there is none, the newcomer has been given the
+ * place of somebody who left, most likely whoever has been silent the longest. If nobody has left, the study
+ * has more people than it planned for, and they go round the slots again.
+ */
+function rankSlots(loads, fresh) {
+  const people = (load) => load.done + load.busy;
+  // A roll call of everybody, by every newcomer, would swamp the server.
+  const isOverrun = loads.reduce((sum, load) => sum + people(load), 0) > loads.length + CALLED;
+  const open = loads.filter((load) => !load.done && load.until < fresh && !(isOverrun && load.busy));
+  if (open.length) return open.sort((one, other) => one.until - other.until);
+  return [{ slot: loads.sort((one, other) => people(one) - people(other))[0].slot, until: 0 }];
+}
 
 export class Lease {
+  /** What a renewal would write; null while no slot is held. */
   #entry = null;
   #written = { state: null, time: -Infinity };
 
   /** `now()` is the server's time, since participants' clocks differ. */
-  constructor(person, online, jatos, now) {
-    Object.assign(this, { person, online, jatos, now });
+  constructor(person, online, jatos, now, isWatched) {
+    Object.assign(this, { person, online, jatos, now, isWatched });
     this.prefix = person.source === "pilot" ? "pilot-" : "slot-";
     this.name = this.prefix + person.ticket;
+    this.rollCall = `${this.prefix}call`;
+    jatos.onBatchSession((path) => path === `/${this.rollCall}` && this.#answerCall());
   }
 
   /** What the researcher had imported by the time of packing overrules the batch session. */
@@ -58,12 +65,12 @@ export class Lease {
     const entries = { ...this.jatos.batchSession.getAll() };
     for (const [ticket, entry] of Object.entries(this.online.settled)) entries[`slot-${ticket}`] = entry;
     const isEntry = ([name, entry]) => name.startsWith(this.prefix) && Number.isInteger(entry?.slot);
-    return new Map(Object.entries(entries).filter(isEntry));
+    return Object.entries(entries).filter(isEntry).map(([, entry]) => entry);
   }
 
   /** This person's entry, if they have been here before. */
   get earlier() {
-    const entry = this.#entries().get(this.name);
+    const entry = this.online.settled[this.person.ticket] ?? this.#read(this.name);
     return this.online.scripts.includes(entry?.slot) ? entry : null;
   }
 
@@ -73,31 +80,50 @@ export class Lease {
    * been made: the next round then finds it.
    */
   async claim() {
-    const deadline = this.now() + 3 * this.jatos.channelSendingTimeoutTime;
-    for (let wait = 50; this.now() < deadline; wait = Math.min(wait * 2, 1000)) {
+    const { jatos, online } = this;
+    const deadline = this.now() + 3 * jatos.channelSendingTimeoutTime;
+    const fresh = this.now() + online.lease_ms;
+    let silent = { slot: null, until: null, calls: 0 };
+    for (let tries = 0; tries < LEAST_TRIES || this.now() < deadline; ) {
       const { earlier } = this;
       if (earlier && (earlier.state !== "claimed" || earlier.until > this.now())) return earlier.slot;
-      const slot = chooseSlot(this.#entries().values(), this.online, this.now());
-      const entry = { slot, state: "claimed", until: this.now() + this.online.lease_ms };
-      if (await this.#write(entry, { ifUnchanged: true })) return slot;
-      await pause(wait * Math.random());
+      const ranked = rankSlots(loadsOf(this.#entries(), online, this.now()), fresh);
+      const [{ slot, until }] = ranked;
+      if (slot !== silent.slot || until !== silent.until) silent = { slot, until, calls: 0 };
+      // Renewals are too rare to tell who has just left, so those who seem to have are asked.
+      if (until && silent.calls < CALLS && this.now() < deadline - jatos.channelSendingTimeoutTime) {
+        silent.calls += 1;
+        this.#write(this.rollCall, ranked.slice(0, CALLED).at(-1).until);
+        await pause(jatos.httpRetryWait);
+      } else if (await this.#write(this.name, this.#lasting(slot, "claimed"), { ifUnchanged: true })) {
+        return slot;
+      } else {
+        await pause(Math.random() * Math.min(50 * 2 ** tries++, jatos.httpRetryWait));
+      }
     }
     // Some networks pass no WebSocket. A slot drawn by lot is better than a participant turned away.
-    return this.online.slots[parseInt(this.person.ticket, 16) % this.online.slots.length];
+    return online.slots[parseInt(this.person.ticket, 16) % online.slots.length];
   }
 
-  /** Called with each sign of life. Every write goes to every participant, so few of them are made. */
+  /** Whoever has the page before them is still there, even if they are only reading. */
+  #answerCall() {
+    const entry = this.#entry;
+    if (!entry || entry.until < this.now() || this.earlier?.until > this.#read(this.rollCall)) return;
+    this.#hold(this.isWatched() ? this.#lasting(entry.slot, entry.state) : entry);
+  }
+
+  /** Called with each answer. Every write goes to every participant, so few of them are made. */
   async renew(slot, state) {
-    this.#entry = { slot, state, until: this.now() + this.online.lease_ms };
+    this.#entry = this.#lasting(slot, state);
     const isDue = this.now() - this.#written.time > this.online.lease_ms / RENEWALS;
     if (!isDue && state === this.#written.state) return;
     this.#written = { state, time: this.now() };
-    if (!(await this.#write(this.#entry))) this.#written.state = null;
+    if (!(await this.#hold(this.#entry))) this.#written.state = null;
   }
 
   /** The slot is kept just long enough for a reload. */
   giveUp() {
-    if (this.#entry) this.#write({ ...this.#entry, until: this.now() + this.online.lease_ms / RENEWALS });
+    if (this.#entry) this.#hold({ ...this.#entry, until: this.now() + this.online.lease_ms / RENEWALS });
     this.forget();
   }
 
@@ -105,17 +131,36 @@ export class Lease {
     this.#entry = null;
   }
 
-  /** Goes on trying for as long as the page is open. */
+  /** The participant is about to leave, so this waits for no time-out before it tries again. */
   async settle(slot, state) {
     this.forget();
-    while (!(await this.#write({ slot, state }))) await pause(this.jatos.httpRetryWait);
+    while (![state, "done"].includes(this.#read(this.name)?.state)) {
+      const next = pause(this.jatos.httpRetryWait);
+      if (await Promise.race([next, this.#write(this.name, { slot, state })])) return;
+      await next;
+    }
   }
 
-  async #write(entry, { ifUnchanged = false } = {}) {
-    if (this.earlier?.state === "done" && entry.state !== "done") return true;
+  #lasting(slot, state) {
+    return { slot, state, until: this.now() + this.online.lease_ms };
+  }
+
+  async #hold(entry) {
+    return this.earlier?.state === "done" || this.#write(this.name, entry);
+  }
+
+  #read(name) {
+    try {
+      return this.jatos.batchSession.get(name);
+    } catch {
+      return undefined; // Somebody has made the session something other than an object.
+    }
+  }
+
+  async #write(name, value, { ifUnchanged = false } = {}) {
     this.jatos.batchSessionVersioning = ifUnchanged;
     try {
-      await this.jatos.batchSession.set(this.name, entry);
+      await this.jatos.batchSession.set(name, value);
       return true;
     } catch {
       return false;

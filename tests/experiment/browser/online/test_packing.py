@@ -12,7 +12,8 @@ from carilab_protocols.study import read_study
 def test_the_archive_gives_away_no_condition_face_or_seed(put_online):
     site = put_online(faces=["alice", "bob"], seed=987654321, names={"alice": "A", "bob": "B"})
     study, assets = read_study(site.folder), site.jatos.assets
-    kinds = r"index\.html|study\.json|(player|host)/\w+\.(js|css)|slots/[0-9a-f]+/\d+\.json|pictures/[0-9a-f]+\.png"
+    kinds = r"index\.html|study\.json|(player|host)/\w+\.(js|css)"
+    kinds += r"|slots/[0-9a-f]+/\d+\.json|pictures/[0-9a-f]+\.png"
     assert [name for name in assets if not re.fullmatch(kinds, name)] == []
     conditions = set(study.conditions) - {"step"}  # A script has steps of its own.
     texts = b"".join(content for name, content in assets.items() if name.endswith(".json")).decode()

@@ -6,6 +6,7 @@ globalThis.makeJatos = (page, cookies) => {
   const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
   const awaited = new Map();
   let [channel, batch, version, writes, isInvalid, isClosed] = [null, {}, null, 0, false, false];
+  let onChange = () => {};
   let queue = Promise.resolve();
 
   /** Six tries, and then the data are dropped. As with jQuery, a failure has the status in second place. */
@@ -32,6 +33,7 @@ globalThis.makeJatos = (page, cookies) => {
         if ("data" in message) batch = message.data;
         version = message.version ?? version;
         isInvalid ||= message.action === "CLOSED";
+        for (const { path } of message.patches ?? []) onChange(path);
         awaited.get(message.id)?.(message.action === "SESSION_ACK");
         resolve();
       };
@@ -70,7 +72,8 @@ globalThis.makeJatos = (page, cookies) => {
     batchSessionVersioning: true,
     studySessionData: {},
     onLoad: (callback) => loaded.then(callback),
-    batchSession: { getAll: () => structuredClone(batch), set },
+    batchSession: { getAll: () => structuredClone(batch), get: (name) => structuredClone(batch[name]), set },
+    onBatchSession: (callback) => (onChange = callback),
     appendResultData: (body) => send("resultData", { method: "POST", body }),
     setStudySessionData: (data) => send("../studySessionData", { method: "POST", body: JSON.stringify(data) }),
     endStudyAjax: (successful, message) => send(`../end?${new URLSearchParams({ successful, message })}`),

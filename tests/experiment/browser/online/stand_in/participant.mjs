@@ -37,7 +37,8 @@ function answerTo(screen, random, quickestMs) {
 export async function visit({ address, stored, answers = Infinity, leaving = "closing", seed = 1, ...habits }) {
   const { thinkMs = 0, quickestMs = 300, clockErrorMs = 0, outcome = "finished", patienceMs = 600_000 } = habits;
   const response = await fetch(address);
-  const jatos = Object.assign(makeJatos(response.url, response.headers.get("Set-Cookie")), settings.patience);
+  const jatos = makeJatos(response.url, response.headers.get("Set-Cookie"));
+  Object.assign(jatos, settings.patience, habits.jatos);
   const near = (path) => fetch(new URL(path, response.url));
   const { online } = await (await near("study.json")).json();
   await new Promise((resolve) => jatos.onLoad(resolve));
@@ -63,6 +64,7 @@ export async function visit({ address, stored, answers = Infinity, leaving = "cl
     reload: () => end((result.reload = true)),
     onLeaving: (callback) => (onLeaving = callback),
     onlyTab() {},
+    isWatched: () => true,
     clockErrorMs,
   });
 
