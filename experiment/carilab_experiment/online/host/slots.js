@@ -83,17 +83,18 @@ export class Lease {
     const { jatos, online } = this;
     const deadline = this.now() + 3 * jatos.channelSendingTimeoutTime;
     const fresh = this.now() + online.lease_ms;
-    let silent = { slot: null, until: null, calls: 0 };
+    const calls = new Map();
+    const missed = (load) => calls.get(`${load.slot} ${load.until}`) ?? 0;
     for (let tries = 0; tries < LEAST_TRIES || this.now() < deadline; ) {
       const { earlier } = this;
       if (earlier && (earlier.state !== "claimed" || earlier.until > this.now())) return earlier.slot;
       const ranked = rankSlots(loadsOf(this.#entries(), online, this.now()), fresh);
       const [{ slot, until }] = ranked;
-      if (slot !== silent.slot || until !== silent.until) silent = { slot, until, calls: 0 };
       // Renewals are too rare to tell who has just left, so those who seem to have are asked.
-      if (until && silent.calls < CALLS && this.now() < deadline - jatos.channelSendingTimeoutTime) {
-        silent.calls += 1;
-        this.#write(this.rollCall, ranked.slice(0, CALLED).at(-1).until);
+      if (until && missed(ranked[0]) < CALLS && this.now() < deadline - jatos.channelSendingTimeoutTime) {
+        const called = ranked.slice(0, CALLED);
+        for (const load of called) calls.set(`${load.slot} ${load.until}`, missed(load) + 1);
+        this.#write(this.rollCall, called.at(-1).until);
         await pause(jatos.httpRetryWait);
       } else if (await this.#write(this.name, this.#lasting(slot, "claimed"), { ifUnchanged: true })) {
         return slot;
