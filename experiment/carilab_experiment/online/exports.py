@@ -34,7 +34,7 @@ class Exports:
 
     def take(self, text: str, result: int | None = None) -> None:
         """`result` is the one that JATOS has filed the text under. A line can claim any."""
-        for line in filter(None, map(str.strip, text.split("\n"))):
+        for line in filter(None, map(str.strip, text.splitlines())):
             opening = OPENING.match(line)
             if opening and int(opening[1]) == LINE_FORMAT:
                 self.lines[opening[2]].add("{" + line[opening.end() :])

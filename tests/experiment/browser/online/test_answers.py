@@ -71,6 +71,11 @@ def test_a_second_go_on_another_device_is_kept_and_paid_but_not_analysed(site, t
     assert times_in(imported.repeats[0]) == times_given(second)
     assert imported.to_pay == (site.prolific_id(1),)
     assert site.status().problems == ()
+    (log,), (repeat,) = imported.added, imported.repeats
+    log.rename(repeat.with_name(log.name))
+    counted = repeat.rename(log.with_name(repeat.name))
+    next(site.folder.receipts.iterdir()).unlink()
+    assert (site.imported().already_here, site.status().problems) == ([counted], ())
     assert site.visit(2)["slot"] == first["slot"]
 
 

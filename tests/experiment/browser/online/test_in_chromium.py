@@ -64,6 +64,7 @@ def test_a_participant_outlasts_a_reload_a_second_tab_and_an_outage(put_online, 
 
 def test_without_storage_or_websocket_escape_stops_and_the_link_resumes(site, visit, rows_of):
     site.jatos.faults.no_websocket = True
+    site.jatos.patience["channelSendingTimeoutTime"] = 50
     sitter = visit(site.link())
     sitter.page.add_init_script(BLOCK_STORAGE)
     sitter.page.reload()

@@ -69,6 +69,7 @@ def test_more_people_than_planned_go_round_the_slots_again(put_online):
 
 def test_without_a_channel_the_empty_session_does_not_give_everybody_the_first_slot(site):
     site.jatos.faults.no_websocket = True
+    site.jatos.patience["channelSendingTimeoutTime"] = 50
     visits = site.together(range(8))
     assert len(set(slots(visits))) > 1
     assert all(visit["link"] for visit in visits)

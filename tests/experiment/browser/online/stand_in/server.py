@@ -60,7 +60,7 @@ class Jatos:
     def __init__(self, seed=0, **patience):
         self.faults, self.runs, self.batch, self.version = Faults(), {}, {}, 1
         self.study, self.assets, self.sent = None, {}, []
-        self._patience, self._random = patience, random.Random(seed)
+        self.patience, self._random = patience, random.Random(seed)
 
     def __enter__(self):
         app = web.Application(client_max_size=10**8)
@@ -160,7 +160,7 @@ class Jatos:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(self.assets[name])
         (folder / "package.json").write_text('{"type": "module"}')
-        settings |= {"modules": folder.as_uri(), "patience": self._patience}
+        settings |= {"modules": folder.as_uri(), "patience": self.patience}
         ran = subprocess.run(
             [NODE, HERE / script], input=json.dumps(settings), capture_output=True, text=True, timeout=900
         )
@@ -226,7 +226,7 @@ class Jatos:
     async def _file(self, request):
         name, own = request.match_info["file"], os.environ.get("JATOS_JAVASCRIPTS")
         if name == "jatos.js":
-            patience = f"\nObject.assign(jatos, {json.dumps(self._patience)});"
+            patience = f"\nObject.assign(jatos, {json.dumps(self.patience)});"
             return self._send(name, (Path(own or HERE) / name).read_bytes() + patience.encode())
         if own and name.startswith("jatos-publix/javascripts/"):
             return self._send(name, (Path(own) / Path(name).name).read_bytes())
