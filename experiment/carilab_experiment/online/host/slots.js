@@ -93,8 +93,10 @@ export class Lease {
       // Renewals are too rare to tell who has just left, so those who seem to have are asked.
       if (until && missed(ranked[0]) < CALLS && this.now() < deadline - jatos.channelSendingTimeoutTime) {
         const called = ranked.slice(0, CALLED);
-        for (const load of called) calls.set(`${load.slot} ${load.until}`, missed(load) + 1);
-        this.#write(this.rollCall, called.at(-1).until);
+        // Only a call that has gone out can be missed.
+        if (await Promise.race([this.#write(this.rollCall, called.at(-1).until), pause(jatos.httpRetryWait)])) {
+          for (const load of called) calls.set(`${load.slot} ${load.until}`, missed(load) + 1);
+        }
         await pause(jatos.httpRetryWait);
       } else if (await this.#write(this.name, this.#lasting(slot, "claimed"), { ifUnchanged: true })) {
         return slot;
