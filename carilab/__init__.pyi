@@ -19,6 +19,9 @@ from .measurement import measure_study as measure_study
 from .models import build_model as build_model
 from .models import load_model as load_model
 from .models import sample as sample
+from .online import online_import as online_import
+from .online import online_pack as online_pack
+from .online import online_pilot as online_pilot
 from .sessions import amend as amend
 from .sessions import merge as merge
 from .sessions import run_session as run_session

@@ -10,11 +10,11 @@ from typing import Annotated
 
 import typer
 
-from carilab.cli import analysis, blends, computer, landmarks, pictures, sessions, studies
+from carilab.cli import analysis, blends, computer, landmarks, online, pictures, sessions, studies
 from carilab_protocols.errors import CarilabError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for commands in (studies, computer, sessions, analysis, pictures, blends, landmarks):
+for commands in (studies, computer, sessions, online, analysis, pictures, blends, landmarks):
     app.add_typer(commands.app)
 
 

@@ -1,7 +1,7 @@
 """The commands that run participants and keep track of them."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +13,7 @@ from carilab_protocols.errors import refuse
 
 if TYPE_CHECKING:
     from carilab_experiment.store.status import ParticipantStatus, StudyStatus
+    from carilab_protocols.files.online import Listed
 
 app = typer.Typer()
 PANEL = "Participants"
@@ -169,11 +170,21 @@ def withdraw(
         print(f"Took {participant} out of {path}")
     for path in result.kept_results:
         print(f"Check by hand, since it may be about them: {path}")
+    if result.online:
+        print(*_on_the_server(result.participant, result.online), sep="\n")
     finish(
         f"{participant} is withdrawn here. Do the same on every computer that has a copy, and see to "
         "backups and to exports outside the study.",
         command_line("analyse", study),
     )
+
+
+def _on_the_server(code: str, online: "Listed") -> Iterator[str]:
+    known = f" So far these are: {', '.join(map(str, sorted(online.results)))}." if online.results else ""
+    yield f"In JATOS, under Results, delete every study result whose data have {code}.{known}"
+    if online.prolific_id:
+        unpaid = " They finished: pay them, if you have not." if online.finished else ""
+        yield f"Their Prolific ID, which the study no longer lists, is {online.prolific_id}.{unpaid}"
 
 
 def _row(person: "ParticipantStatus") -> tuple[str, ...]:

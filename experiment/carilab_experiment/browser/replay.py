@@ -1,8 +1,8 @@
 """The browser makes no log row. Its events are played through the ordinary runner, which does."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count, repeat
 from typing import Any
 
 from carilab_experiment.browser.events import BadEvent, Event, Reply, Sitting
@@ -57,25 +57,30 @@ def online_records(
     slot: int,
     source: Source,
     session_of: Callable[[int], str],
+    amended: Sequence[Materials] = (),
 ) -> Iterator[Record]:
     """One person's log, with the events' own times. `session_of` names each sitting by its number, from 1.
 
+    `amended` has what the second and later sittings met, if the study may have changed between them.
     At an event that does not fit, `BadEvent` is raised, after the rows that came before it.
     """
     timeline, replay, records = plan.timeline(materials.study, slot), Replay(events), list[Record]()
 
-    def sit(sitting: Sitting, session: str) -> None:
-        row = row_maker(materials, sitting.apparatus(), participant, slot, source, online_session=session)
+    def sit(sitting: Sitting, session: str, met: Materials) -> None:
+        row = row_maker(met, sitting.apparatus(), participant, slot, source, online_session=session)
 
         def store(cells: dict[str, Any]) -> None:
             records.append(row(cells | {"time": time_text(replay.time)}))
 
         with suppress(Stopped):
-            Runner(timeline, replay, store, records).play()
+            Runner(
+                timeline if met is materials else plan.timeline(met.study, slot), replay, store, records
+            ).play()
 
     try:
-        for number, sitting in zip(count(1), replay.sittings()):
-            sit(sitting, session_of(number))
+        later = chain([materials], amended, repeat(materials))
+        for number, sitting, met in zip(count(1), replay.sittings(), later):
+            sit(sitting, session_of(number), met)
     except BadEvent:
         yield from records
         raise
