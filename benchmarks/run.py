@@ -5,6 +5,7 @@ names a Python that has it.
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -257,12 +258,40 @@ def other_commands(london, faces, work):
             lambda: carilab.symmetrise(london, out=work / "t"),
         ),
         ("explain", ["explain", *out, work / "e"], lambda: carilab.explain(model_file, work / "e")),
+        ("export", ["export", study], lambda: carilab.export(study)),
+        ("power", ["power", study], lambda: carilab.power(study)),
+        ("preregister", ["preregister", study], lambda: carilab.preregister(study)),
+        ("share", ["share", study, "--out", work / "a.zip"], lambda: carilab.share(study, work / "b.zip")),
+        (
+            "online pack, 300 slots",
+            ["online", "pack", study, "--out", work / "a.jzip"],
+            lambda: carilab.online_pack(study, work / "b.jzip"),
+        ),
     ]:
         repeats = 5 if name in ("status", "analyse") else 1
         row(
             name, f"{command(*CARILAB, *words, repeats=repeats)[0]:.2f} s", f"{call(function, repeats):.2f} s"
         )
+    landmarks(london, faces, work)
     row("--help", f"{command(*CARILAB, '--help', repeats=3)[0]:.2f} s", "")
+
+
+def landmarks(london, faces, work):
+    """The first run learns the set, and the others find it in the cache."""
+    os.environ["CARILAB_CACHE"] = str(work / "cache")
+
+    def bare(name, count):
+        (work / name).mkdir()
+        for face in faces[:count]:
+            shutil.copy(face.photo, work / name)
+        return work / name
+
+    first, memory = command(*CARILAB, "landmarks", "auto", bare("first", 1), "--like", london)
+    row("landmarks auto, learning London", f"{first:.0f} s, {memory:.0f} MB", "")
+    for count in (1, 102):
+        ours, _ = command(*CARILAB, "landmarks", "auto", bare(f"by command {count}", count), "--like", london)
+        api = call(partial(carilab.auto_landmarks, bare(f"by function {count}", count), london))
+        row(f"landmarks auto, {count}", f"{ours:.2f} s", f"{api:.2f} s")
 
 
 def main():
@@ -281,8 +310,6 @@ def main():
         blends(arguments.london, faces, work)
         large_sets(faces, work)
         other_commands(arguments.london, faces, work)
-    print(flush=True)
-    subprocess.run([sys.executable, Path(__file__).with_name("analysis_speed.py")], check=True)
 
 
 if __name__ == "__main__":

@@ -336,6 +336,12 @@ def test_a_position_bias_is_in_the_finding_and_in_the_paragraph(positions, words
     assert "position" not in finding(fair, 0.05).detail + results_paragraph(fair, 0.05)
 
 
+def test_one_persons_habit_is_not_called_a_position_bias():
+    alone = question_of(np.arange(12).reshape(1, 12) % 4, positions=np.ones((1, 12), int))
+    assert alone.one("position_bias").p < 0.001
+    assert "position" not in finding(alone, 0.05).detail + results_paragraph(alone, 0.05)
+
+
 @pytest.mark.parametrize("size", [2, 4])
 def test_the_dagger_of_a_choice_has_its_note(size):
     question = question_of(np.arange(60).reshape(12, 5) % size, OPTIONS[:size], predicted="step")

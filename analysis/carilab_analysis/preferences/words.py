@@ -160,14 +160,12 @@ def _positions(
     ]
     if places:
         yield f"There was a position bias: on the screen, participants {listed(places)}."
-    elif (overall := question.one(POSITION_BIAS)).p < alpha:
-        single = (
-            ", but no single position differed from chance once participants' own habits were allowed for"
-            if question.one(POSITION).computed
-            else ""
+    # The χ² takes one person's answers for independent, so it never stands without the other test.
+    elif (overall := question.one(POSITION_BIAS)).p < alpha and question.one(POSITION).computed:
+        yield (
+            f"A test over all screen positions showed a position bias, {apa.chi_squared(overall, alpha)}, "
+            "but no single position differed from chance once participants' own habits were allowed for."
         )
-        test = apa.chi_squared(overall, alpha)
-        yield f"A test over all screen positions showed a position bias, {test}{single}."
 
 
 def results_paragraph(question: Question, alpha: float) -> str:
