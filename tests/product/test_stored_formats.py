@@ -1,7 +1,8 @@
 """What a release stored must open in every later one. Never make the files in `stored/` again.
 
 Their faces are synthetic and their answers simulated. To keep them small, the models were cut down, and
-the studies that are named after a ready protocol have neither a model nor landmarks.
+the studies that are named after a ready protocol have neither a model nor landmarks. `online_v2` has no
+pictures either. A script sat it on the stand-in for JATOS, and its logs were then marked as simulated.
 """
 
 import csv
@@ -60,6 +61,19 @@ def test_a_stored_study_keeps_its_hashes_and_is_analysed(name, tmp_path):
         stored = pd.read_csv(STORED / name / "results" / "tests.csv").drop(columns=["note", "format_version"])
         assert stored["p"].notna().any()
         pd.testing.assert_frame_equal(pd.read_csv(folder.results / "tests.csv")[stored.columns], stored)
+
+
+@pytest.mark.parametrize("export", ["results.zip", "results.txt"])
+def test_a_stored_export_of_jatos_is_imported_to_the_same_rows(export, tmp_path):
+    folder = StudyFolder(shutil.copytree(STORED / "online_v2", tmp_path / "study"))
+    imported = carilab.online_import(folder.root, folder.root / "jatos" / export)
+    assert (imported.faults, imported.other_lines) == ({}, 0)
+    assert imported.to_pay == (f"5f{1:022x}", f"5f{2:022x}")
+    assert [log.name for log in folder.logs()] == [log.name for log in folder.logs("simulated")]
+    stored, rows = answers(folder.root), [row for log in folder.logs() for row in rows_of(log)]
+    same = [name for name in stored[0] if name not in ("source", "versions")]
+    assert [[row[name] for name in same] for row in rows] == [[row[name] for name in same] for row in stored]
+    assert all("browser Script 1" in row["versions"] for row in rows)
 
 
 class Replay:
