@@ -461,6 +461,21 @@ def test_no_power_is_given_where_no_effect_is_assumed(tmp_path):
     assert "No effect was assumed for distinctiveness" in plan.document.read_text("utf-8")
 
 
+def test_once_an_archive_is_packed_it_says_that_it_cannot_see_the_server(tmp_path):
+    def told():
+        plan = carilab.preregister(folder.root)
+        return [
+            "packed for" in text and "be seen" in text
+            for text in (" ".join(plan.warnings), plan.document.read_text("utf-8"))
+        ]
+
+    folder = StudyFolder(shutil.copytree(STORED / "rating_v2", tmp_path / "study"))
+    edit(folder, lambda table: table.update(simulation={}, online={"participants": 1}))
+    assert told() == [False, False]
+    carilab.online_pack(folder.root, tmp_path / "study.jzip")
+    assert told() == [True, True]
+
+
 @pytest.mark.parametrize("fate", ["kept", "withdrawn", "deleted", "moved"])
 def test_it_is_refused_once_anybody_has_taken_part(folder, fate):
     if fate == "withdrawn":

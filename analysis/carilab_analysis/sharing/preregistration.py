@@ -37,6 +37,7 @@ from carilab_analysis.words import capitalised, counted, heading, listed, spoken
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.files import staged
 from carilab_protocols.files.notes import write_note
+from carilab_protocols.files.online import read_packs
 from carilab_protocols.files.versions import Version
 from carilab_protocols.folder import StudyFolder
 from carilab_protocols.manifest import pictures_fingerprint, read_manifest
@@ -87,11 +88,13 @@ def write_preregistration(
     }
     # Finer than a second, or an answer given just before would pass for a later one.
     time = datetime.now(UTC).isoformat(timespec="milliseconds")
+    packed_on = min((pack.time[:10] for pack in read_packs(folder)), default=None)
     document = page(
         "preregistration.html",
         title=shared.title,
         day=time[:10],
         pilots=len(folder.logs("pilot")),
+        packed_on=packed_on,
         design=design,
         participants=participants,
         block=block_size(study),
@@ -112,6 +115,11 @@ def write_preregistration(
         )
     table = pd.concat([power for _, power in powers] or [pd.DataFrame()], ignore_index=True)
     warnings = [*about_stimuli.warnings, *_warnings(study, table, participants, unplanned)]
+    if packed_on:
+        warnings.append(
+            f"The study was packed for JATOS on {packed_on}, and answers that are still there cannot be seen "
+            "from here. The page says so. If anybody has taken part, it is no preregistration."
+        )
     return Preregistration(place(folder) / DOCUMENT, table, hashes, warnings)
 
 
