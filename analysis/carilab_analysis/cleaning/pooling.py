@@ -15,6 +15,7 @@ from carilab_analysis.statistics.clustered import Indices
 from carilab_analysis.words import counted, listed
 from carilab_protocols.errors import CarilabError, refuse
 from carilab_protocols.files.log import RT_ROUNDING_S
+from carilab_protocols.files.online import is_online
 from carilab_protocols.record import SOURCES, TRAINING_QUESTIONS, Source
 
 RENAME = (
@@ -151,14 +152,20 @@ def _refuse_shared_ids(trials: pd.DataFrame) -> None:
 
 
 def warn_of_shared_places(trials: pd.DataFrame, diagnostics: Diagnostics) -> None:
-    """Two people in one slot gave valid answers, but upset the counterbalancing."""
-    slots = [f"{slot:g} ({names})" for slot, names in _shared(trials[trials["slot"].notna()], "slot")]
-    if slots:
-        diagnostics.warn(
+    """Two people in one slot gave valid answers, but upset the counterbalancing.
+
+    Online it is by design, since a replacement takes a drop-out's slot. The labels of a shared archive do
+    not tell who was online, so they get no advice.
+    """
+    in_lab = [name for name in present(trials["participant"]) if not is_online(name)]
+    places = trials.loc[trials["slot"].notna() & trials["participant"].isin(in_lab), ["slot", "participant"]]
+    if slots := [f"{slot:g} ({names})" for slot, names in _shared(places, "slot")]:
+        plain = "Some participants shared a slot, so the counterbalancing is uneven."
+        advised = (
             f"Slot clash: several participants sat in slot {listed(slots, 5)}. Their answers all count, but "
-            "the counterbalancing is uneven. Give each computer its own number under [computer].",
-            shared="Some participants shared a slot, so the counterbalancing is uneven.",
+            "the counterbalancing is uneven. Give each computer its own number under [computer]."
         )
+        diagnostics.warn(plain if all(name.startswith("anon-") for name in in_lab) else advised, shared=plain)
 
 
 def warn_of_stray_faces(trials: pd.DataFrame, targets: Collection[str], diagnostics: Diagnostics) -> None:

@@ -1,4 +1,5 @@
 import json
+import shutil
 import time
 
 import pytest
@@ -124,3 +125,20 @@ def test_test_runs_take_no_slot_and_are_no_participants(site):
     imported = site.imported("results.txt")
     assert (len(imported.added), imported.to_pay) == (1, (site.prolific_id(3),))
     assert [log.parent.name for log in imported.pilots] == ["pilot", "pilot"]
+
+
+def test_a_replacement_in_a_drop_outs_slot_is_no_clash_but_two_computers_in_one_are(site, tmp_path):
+    def advised(root):
+        return any("its own number" in warning for warning in carilab.analyse(root).warnings)
+
+    gone = site.visit(1, answers=3)
+    site.jatos.set_batch({})
+    assert site.visit(2)["slot"] == gone["slot"]
+    logs = site.imported().added
+    shutil.unpack_archive(carilab.share(site.folder.root, tmp_path / "shared.zip").path, tmp_path / "shared")
+    assert (advised(site.folder.root), advised(tmp_path / "shared")) == (False, False)
+    shutil.rmtree(site.folder.receipts)
+    for log in logs:
+        log.write_text(log.read_text("utf-8").replace("web-", "lab-"), "utf-8")
+        log.rename(log.with_name(log.name.replace("web-", "lab-")))
+    assert advised(site.folder.root)
