@@ -10,6 +10,7 @@ from pathlib import Path
 
 from carilab_experiment.materials import Materials, read_materials
 from carilab_experiment.online.archive import Settled, write_archive
+from carilab_experiment.picture_size import wanted_cm
 from carilab_protocols.changes import changes
 from carilab_protocols.errors import CarilabError, refuse
 from carilab_protocols.files import replacing
@@ -47,6 +48,18 @@ def online_materials(folder: StudyFolder) -> Materials:
             f"{folder.settings} has triggers for an EEG recording, which a browser cannot send. Run it in "
             "the lab, or remove `trigger` from its parts."
         )
+    if materials.study.session.picture_height_deg:
+        study = materials.study
+        height = (
+            f"In your lab that angle is {wanted_cm(study):.1f} cm."
+            if study.computer.viewing_distance_cm
+            else "At 57 cm, a degree is about a centimetre."
+        )
+        raise CarilabError(
+            f"{folder.settings} has picture_height_deg, but online nobody knows how far a participant sits "
+            "from the screen. Remove it, for pictures as large as fit, or give picture_height_cm instead "
+            f"and say in the instructions how far to sit. {height}"
+        )
     return materials
 
 
@@ -72,7 +85,7 @@ def pack_study(folder: StudyFolder, out: Path, new: bool) -> Packed:
         write_archive(draft, materials, pack, offered, _settled(people))
         people.versions.keep(folder, materials.version)
         pack.write(folder)
-    notes = [*_consent_notes(materials.study), *_recruiting_notes(materials.study)]
+    notes = [*_consent_notes(materials.study), *_recruiting_notes(people)]
     if packs and not earlier:
         notes.append(
             "JATOS will take this as a new study, with a link of its own. The one that was packed before "
@@ -100,10 +113,14 @@ def _can_go_on(pack: Pack, people: Participants, materials: Materials) -> bool:
     )
 
 
+def _slots_in_lab(people: Participants) -> set[int]:
+    return {log.slot for log in people.included if not is_online(log.participant)}
+
+
 def _offered_slots(people: Participants) -> list[int]:
     """This computer's share, without those that were sat in the lab."""
     study, block = people.study, block_size(people.study)
-    in_lab = {log.slot for log in people.included if not is_online(log.participant)}
+    in_lab = _slots_in_lab(people)
     wanted = study.online.participants or min(ceil(USUAL_SLOTS / block) * block, MAX_PARTICIPANTS)
     return list(islice((slot for slot in slots_of_computer(study) if slot not in in_lab), wanted))
 
@@ -135,10 +152,15 @@ def _consent_notes(study: Study) -> Iterator[str]:
         yield 'It says "pressing Esc", which a phone lacks. Add that closing the page stops the study too.'
     if "ask the researcher" in consent:
         yield 'It says "ask the researcher", and nobody is in the room. Add how to reach you.'
+    if "Nothing has been stored" in (study.session.text.declined or ""):
+        yield (
+            '[session.text] declined says "Nothing has been stored", but JATOS keeps a note of the visit, '
+            'with any Prolific ID. Write "No answer has been stored".'
+        )
 
 
-def _recruiting_notes(study: Study) -> Iterator[str]:
-    settings, block = study.online, block_size(study)
+def _recruiting_notes(people: Participants) -> Iterator[str]:
+    settings, block, in_lab = people.study.online, block_size(people.study), len(_slots_in_lab(people))
     if not settings.completion_code:
         yield "[online] has no completion_code, so anybody with the link can take part, and gets no code."
     if not settings.participants:
@@ -146,5 +168,9 @@ def _recruiting_notes(study: Study) -> Iterator[str]:
             "Set [online] participants to the number who are to finish. A replacement then gets a "
             "drop-out's slot at once, and not only once its lease has run out."
         )
-    elif settings.participants % block:
-        yield f"[online] participants is no multiple of {block}, so the last block of slots stays incomplete."
+    elif short := -(settings.participants + in_lab) % block:
+        others = f" and the {in_lab} in the lab" if in_lab else ""
+        yield (
+            f"With [online] participants = {settings.participants}{others}, the last block of {block} slots "
+            f"stays incomplete. {settings.participants + short} would complete it."
+        )

@@ -74,6 +74,29 @@ def test_a_study_with_triggers_is_refused(make_study, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    ("computer", "remedy"),
+    [({}, "At 57 cm"), ({"viewing_distance_cm": 100, "screen_width_cm": 50}, "is 17.5 cm")],
+)
+def test_a_visual_angle_is_refused_with_the_height_to_give_instead(make_study, tmp_path, computer, remedy):
+    folder = make_study(session={"picture_height_deg": 10}, computer=computer)
+    with pytest.raises(carilab.CarilabError, match=f"picture_height_cm instead.*{remedy}"):
+        carilab.online_pack(folder.root, tmp_path / "study.jzip")
+    assert (list(tmp_path.iterdir()), folder.online.exists()) == ([], False)
+
+
+def test_those_who_sat_in_the_lab_count_towards_whole_blocks(make_study, sit_down, edit, tmp_path):
+    def notes():
+        return " ".join(carilab.online_pack(folder.root, tmp_path / "study.jzip").notes)
+
+    folder = make_study("rating", part={"between": "level"}, online={"participants": 6})
+    assert "incomplete" not in notes()
+    sit_down(folder)
+    assert "6 and the 1 in the lab, the last block of 3 slots stays incomplete. 8 would" in notes()
+    edit(folder.settings, "participants = 6", "participants = 8")
+    assert "incomplete" not in notes()
+
+
 def test_nothing_but_an_archive_is_overwritten(site):
     with pytest.raises(carilab.CarilabError, match=r"\.jzip"):
         carilab.online_pack(site.folder.root, site.folder.settings)
@@ -85,6 +108,7 @@ def test_the_commands_say_what_remains_to_be_done(site, cli, tmp_path):
     for words in ("can save the pictures", "pressing Esc", "ask the researcher", "{{%PROLIFIC_PID%}}"):
         assert words in said
     assert "complete?cc=DONE123" in said
+    assert "JATOS keeps a note of the visit" in said
     code = site.visit()["code"]
     said = cli("online", "import", root, site.export()).stdout
     assert "1 log added" in said
