@@ -3,6 +3,7 @@
 //   claim()          -> the script of their slot
 //   append(event)    the next screen waits for it
 //   finish(outcome)  "finished", "declined", "stopped", "unfit" or "other_person"; the host has the last word
+// A host may also have `hasAnsweredAll()`, which is called before the debriefing, and not waited for.
 
 import { interpret } from "./interpreter.js";
 import { notice } from "./notice.js";
@@ -52,6 +53,7 @@ async function sit(study, host) {
     }
   }
   // The session is finished with its last answer, so Esc only cuts the debriefing short.
+  host.hasAnsweredAll?.();
   await says(script.debriefing).catch(() => {});
   return "finished";
 }

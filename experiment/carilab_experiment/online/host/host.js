@@ -8,17 +8,22 @@ import { Lease } from "./slots.js";
 const WRONG_CLOCK_MS = 60_000;
 const NOTICEABLE_MS = 500;
 const FINISHED = ["done", "uncounted"];
+/** It is for the researcher. If participants meet it, they will soon tell them. */
+const PREVIEW =
+  "This is a test run, and its answers will not count, because the link has &pilot in it.\n\n" +
+  "Researcher: take that out before you publish the study. Participant: please stop, and tell the researcher.";
 
 const forever = () => new Promise(() => {});
 
 export class JatosHost {
   #sitting = null;
   #isReplaced = false;
+  #settling = null;
 
   /**
    * `online` is that key of study.json. `page` has `jatos`, `storage()`, `fetch(path)`, `notice(text, link)`,
-   * `choose(text, label)`, `reload()`, `isWatched()`, `onLeaving(callback)`, `onlyTab(name, whenReplaced)`
-   * and `clockErrorMs`, which is the server's time less this computer's.
+   * `choose(text, label)`, `reload()`, `setAddress(path)`, `isWatched()`, `onLeaving(callback)`,
+   * `onlyTab(name, whenReplaced)` and `clockErrorMs`, which is the server's time less this computer's.
    */
   constructor(online, page) {
     Object.assign(this, { online, page, jatos: page.jatos, text: online.text });
@@ -32,24 +37,31 @@ export class JatosHost {
     const { online, page, jatos, text } = this;
     this.person = await identify(online, jatos, page.storage);
     if (!this.person) return this.#halt(text.no_id);
+    if (this.person.isPreview) await page.choose(PREVIEW, "Go on with the test run");
     this.memory = new Memory(this.person.code, jatos, page.storage);
     this.lease = new Lease(this.person, online, jatos, () => Date.now() + page.clockErrorMs, page.isWatched);
+    await this.#endIfFinished();
+    page.onlyTab(this.person.code, () => this.#giveWay());
     const { earlier } = this.lease;
-    const isNewHere = !this.memory.answers.length;
-    if (this.memory.state.isDone || (isNewHere && FINISHED.includes(earlier?.state))) {
-      await this.#complete();
-      return forever();
-    }
-    if (isNewHere && earlier && earlier.state !== "claimed") {
+    if (!this.memory.answers.length && earlier && earlier.state !== "claimed") {
       // No call reads answers back from the server, so here they can only start from the beginning.
       await page.choose(text.elsewhere, text.start_again);
+      // They may have done as they were asked, and left this page open.
+      await this.#endIfFinished();
       this.memory.state.isRepeat = true;
     }
-    page.onlyTab(this.person.code, () => this.#giveWay());
     page.onLeaving(() => this.lease.giveUp());
     this.outbox = new Outbox(this.person, this.memory, jatos, page.reload);
     this.outbox.flush();
     return { earlier: this.memory.answers.map((entry) => entry.event) };
+  }
+
+  async #endIfFinished() {
+    const { answers, state } = this.memory;
+    if (state.isDone || (!answers.length && FINISHED.includes(this.lease.earlier?.state))) {
+      await this.#complete();
+      await forever();
+    }
   }
 
   async claim() {
@@ -117,6 +129,17 @@ export class JatosHost {
     this.lease.renew(slot, isRepeat ? "repeating" : this.memory.answers.length ? "begun" : "claimed");
   }
 
+  /** Many close the page at the debriefing. Their slot must not go to somebody else. */
+  async hasAnsweredAll() {
+    await this.outbox.flush();
+    if (!this.#isReplaced) await this.#settle();
+  }
+
+  #settle() {
+    const { slot, isRepeat } = this.memory.state;
+    return (this.#settling ??= this.lease.settle(slot, isRepeat ? "uncounted" : "done"));
+  }
+
   async finish(outcome, reason) {
     const { text } = this;
     if (this.#isReplaced) return;
@@ -138,15 +161,20 @@ export class JatosHost {
 
   /** Only ever called once the server has acknowledged every answer. */
   async #complete() {
-    const { slot, isRepeat, isDone } = this.memory.state;
     this.#notice(this.text.waiting);
-    if (isDone) await this.#briefly(this.lease.settle(slot, isRepeat ? "uncounted" : "done"));
+    if (this.memory.state.isDone) await this.#briefly(this.#settle());
     await this.#endRun(true, this.person.code);
     this.#lastWords("finished");
   }
 
-  #endRun(successful, message) {
-    return this.#briefly(this.jatos.endStudyAjax(successful, message));
+  async #endRun(successful, message) {
+    await this.#briefly(this.jatos.endStudyAjax(successful, message));
+    // JATOS refuses the page of a run that has ended, so a reload must go to the study's link. This comes
+    // last, since jatos.js finds the server by the page's address.
+    const { urlBasePath, studyCode, urlQueryParameters } = this.jatos;
+    if (this.person.prolificId && studyCode) {
+      this.page.setAddress(`${urlBasePath}publix/${studyCode}?${new URLSearchParams(urlQueryParameters)}`);
+    }
   }
 
   /** Bookkeeping must not keep anybody from their code. */

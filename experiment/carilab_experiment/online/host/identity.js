@@ -41,6 +41,7 @@ export async function identify(online, jatos, storage) {
     ticket: await shortHash("ticket", code),
     prolificId,
     source: isPilot ? "pilot" : "participant",
+    isPreview: "pilot" in query && "PROLIFIC_PID" in query,
     wantedSlot: isPilot ? Number(query.slot) : NaN,
   };
 }

@@ -58,6 +58,7 @@ if (!isSecureContext) {
       isReloading = true;
       reload();
     },
+    setAddress: (path) => history.replaceState(null, "", path),
     isWatched: () => !document.hidden,
     onLeaving: (callback) => addEventListener("pagehide", callback),
     notice,

@@ -86,6 +86,45 @@ def test_another_device_is_sent_back_or_starts_again(site, visit):
     assert notice_with(sitter, "NOPE456").locator("a").get_attribute("href").endswith("cc=NOPE456")
 
 
+def test_whoever_closes_the_page_at_the_debriefing_keeps_their_slot_once_all_is_stored(site, visit):
+    def states():
+        return [entry["state"] for entry in site.jatos.batch.values()]
+
+    sitter = visit(site.link())
+    answer(sitter, 5)
+    sitter.page.route("**/resultData*", lambda route: route.abort())
+    sitter.respond(sitter.seen[-1])
+    assert sitter.next_screen()["kind"] == "debriefing"
+    sitter.page.wait_for_timeout(300)
+    assert states() == ["begun"]
+    sitter.page.unroute("**/resultData*")
+    eventually(lambda: states() == ["done"])
+    sitter.page.close()
+    again = site.visit(browser="phone")
+    assert (again["given"], again["link"][-7:], states()) == ([], "DONE123", ["done"])
+
+
+def test_whoever_has_finished_meanwhile_does_not_start_again_and_keeps_the_code_over_a_reload(site, visit):
+    site.visit(answers=2)
+    sitter = visit(site.link())
+    offer = notice_with(sitter, "another browser")
+    site.visit(seed=2)
+    sitter.page.wait_for_function("JSON.stringify(jatos.batchSession.getAll()).includes('done')")
+    offer.locator("a").click()
+    notice_with(sitter, "DONE123")
+    sitter.page.reload()
+    notice_with(sitter, "DONE123")
+    assert [run.state for run in site.jatos.runs.values()] == ["STARTED", *["FINISHED"] * 3]
+    imported = site.imported()
+    assert (len(imported.added), imported.repeats, imported.faults) == (1, [], {})
+
+
+def test_a_link_from_prolific_that_still_has_pilot_in_it_says_so_first(site, visit):
+    sitter = visit(f"{site.link()}&pilot")
+    notice_with(sitter, "will not count").locator("a").click()
+    sitter.answer("consent:")
+
+
 def test_a_phone_that_is_turned_away_gets_its_code(put_online, visit, devices):
     site = put_online(session={"browser": {"touch": False}})
     assert "use a computer" in notice_with(visit(site.link(), **devices["phone"]), "TINY789").inner_text()

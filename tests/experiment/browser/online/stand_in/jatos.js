@@ -59,6 +59,7 @@ globalThis.makeJatos = (page, cookies) => {
   const loaded = (async () => {
     const data = await (await fetch(new URL("initData", page))).json();
     jatos.urlQueryParameters = data.urlQueryParameters;
+    jatos.studyCode = data.studyCode;
     jatos.studySessionData = JSON.parse(data.studySessionData);
     await open();
   })().catch(() => {});

@@ -57,13 +57,14 @@ export async function visit({ address, stored, answers = Infinity, leaving = "cl
       result.link = link?.href ?? null;
       if (text && ![online.text.waiting, online.text.saving, online.text.offline].includes(text)) end();
     },
-    async choose(text) {
+    async choose(text, label) {
       result.notices.push(text);
-      if (text !== online.text.elsewhere) await new Promise(end);
+      if (label === online.text.go_on) await new Promise(end);
     },
     reload: () => end((result.reload = true)),
     onLeaving: (callback) => (onLeaving = callback),
     onlyTab() {},
+    setAddress() {},
     isWatched: () => true,
     clockErrorMs,
   });
