@@ -105,6 +105,11 @@ def status(study: StudyArgument) -> None:
     refuse("the data need attention:", found.problems)
     if not found.has_stimuli:
         finish("The study has no stimuli yet.", command_line("stimuli", study))
+    elif found.is_online:
+        step = (
+            f"{command_line('online', 'import', study, 'RESULTS.zip')}, or {command_line('analyse', study)}"
+        )
+        finish("The study has been packed for JATOS. Answers there count once they are imported.", step)
     else:
         step = command_line("run", study, "--participant", "ID")
         step += f", or {command_line('analyse', study)}" * bool(finished)

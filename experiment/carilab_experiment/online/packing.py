@@ -143,6 +143,8 @@ def _consent_notes(study: Study) -> Iterator[str]:
         "Participants can save the pictures, and so can anybody who has the link. The consent of the people "
         "in the photos must allow that."
     )
+    if "tell the researcher" in (study.session.text.debriefing or ""):
+        yield '[session.text] debriefing says "tell the researcher". Add how to reach you.'
     consent = study.session.text.consent or ""
     if not consent.strip():
         yield "[session.text] consent is empty, so nobody online will be asked for their consent."

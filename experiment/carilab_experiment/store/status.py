@@ -9,6 +9,7 @@ from typing import Any
 from carilab_experiment.store.traces import sessions_in
 from carilab_protocols.files.ids import spelt_as
 from carilab_protocols.files.log import Log
+from carilab_protocols.files.online import read_packs
 from carilab_protocols.files.participants import Participants, read_participants
 from carilab_protocols.files.problems import faults, shared_slots, warnings
 from carilab_protocols.files.summary import Summary
@@ -80,6 +81,8 @@ class StudyStatus:
     """One for each part with faces."""
     problems: tuple[str, ...]
     amendments: tuple[Amendment, ...]
+    is_online: bool
+    """Whether an archive has been packed for JATOS."""
 
     @property
     def balance(self) -> Balance:
@@ -122,6 +125,7 @@ def read_status(folder: StudyFolder) -> StudyStatus:
             *(people.versions.new_unknown_keys() if people.versions.kept else ()),
         ),
         tuple(people.versions.distinct_amendments),
+        bool(read_packs(folder)),
     )
 
 

@@ -21,14 +21,22 @@ function labelled(kind, control, labels, points) {
 }
 
 function buttons({ buttons: all = [], answer, pictures }, { text }) {
-  const targets = all.map((one, option) => ({ key: one[0], element: button(one, text), answer: () => ({ option }) }));
+  const targets = all.map((one, option) => ({
+    key: one[0],
+    element: button(one, text),
+    answer: () => ({ option }),
+  }));
   const isList = all.length > 2 || all.some(([key, label]) => label.length > 24 && /\d/.test(key));
   const kind = `buttons ${isList && !pictures ? "stacked" : ""} ${answer === "key" ? "reminders" : ""}`;
   return { element: element("div", kind, ...targets.map((target) => target.element)), targets };
 }
 
 function pictureChoice(screen, { figures }) {
-  const targets = figures.map((figure, option) => ({ key: `${option + 1}`, element: figure, answer: () => ({ option }) }));
+  const targets = figures.map((figure, option) => ({
+    key: `${option + 1}`,
+    element: figure,
+    answer: () => ({ option }),
+  }));
   return { element: null, targets };
 }
 
@@ -73,7 +81,11 @@ function slider(screen, { text, onSlide }) {
     if (isHeld) move(Math.round(((event.clientX - left) / width) * last));
   }
 
-  for (const [name, value] of [["role", "slider"], ["aria-valuemin", 0], ["aria-valuemax", last]]) {
+  for (const [name, value] of [
+    ["role", "slider"],
+    ["aria-valuemin", 0],
+    ["aria-valuemax", last],
+  ]) {
     track.setAttribute(name, value);
   }
   track.addEventListener("pointerdown", (event) => {
@@ -101,7 +113,12 @@ function typing(screen, { text }) {
   const field = element(screen.pictures || limits ? "input" : "textarea", "field");
   // Suggestions would give names away, and a spelling check may send what is typed to its maker.
   const helps = { autocomplete: "off", autocorrect: "off", autocapitalize: "off", spellcheck: "false" };
-  const others = { dir: "auto", maxlength: max_length, enterkeyhint: "done", "aria-label": screen.message ?? "" };
+  const others = {
+    dir: "auto",
+    maxlength: max_length,
+    enterkeyhint: "done",
+    "aria-label": screen.message ?? "",
+  };
   for (const [name, value] of Object.entries({ ...helps, ...others })) field.setAttribute(name, value);
   if (limits?.[0] >= 0) field.inputMode = "decimal";
   field.readOnly = true;
@@ -121,7 +138,15 @@ function typing(screen, { text }) {
   };
 }
 
-const CONTROLS = { button: buttons, key: buttons, none: buttons, picture: pictureChoice, scale, slider, typing };
+const CONTROLS = {
+  button: buttons,
+  key: buttons,
+  none: buttons,
+  picture: pictureChoice,
+  scale,
+  slider,
+  typing,
+};
 
 /** `parts` has the study's `text`, the screen's `figures`, and `onSlide(point)`. */
 export const controlFor = (screen, parts) => CONTROLS[screen.answer](screen, parts);

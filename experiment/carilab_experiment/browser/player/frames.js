@@ -5,7 +5,7 @@ export const nextFrame = () => new Promise(requestAnimationFrame);
 /** In milliseconds: the mean of the intervals near the median, since some browsers round each stamp. */
 export async function measureFrame() {
   const intervals = [];
-  for (let last = await nextFrame(); intervals.length < 30; ) {
+  for (let last = await nextFrame(); intervals.length < 30;) {
     const now = await nextFrame();
     intervals.push(Math.max(now - last, 0.1));
     last = now;

@@ -6,7 +6,10 @@ const deviceOf = (event) => (event.pointerType === "mouse" ? "mouse" : "touch");
 
 /** Scroll on, if some of a long page is still unread. */
 function turnsPage(root) {
-  if (root.scrollHeight - root.scrollTop - root.clientHeight < 2 * parseFloat(getComputedStyle(root).paddingBottom)) {
+  if (
+    root.scrollHeight - root.scrollTop - root.clientHeight <
+    2 * parseFloat(getComputedStyle(root).paddingBottom)
+  ) {
     return false;
   }
   root.scrollBy(0, root.clientHeight * 0.85);

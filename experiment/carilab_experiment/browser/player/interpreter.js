@@ -6,7 +6,9 @@ import { sameWords } from "./typing.js";
 const same = (one, other) => one.option === other.option && one.text === other.text;
 
 function isRight({ screen, right = [] }, answer) {
-  return right.some((one) => (screen.typing ? sameWords(screen.typing, answer.text, one.text) : same(answer, one)));
+  return right.some((one) =>
+    screen.typing ? sameWords(screen.typing, answer.text, one.text) : same(answer, one),
+  );
 }
 
 /** Yields {screen, asks}, and is sent each answer. `earlier` answers for as long as it can, unseen. */
@@ -48,7 +50,9 @@ export function* interpret(script, earlier) {
   function* round({ asks }) {
     const due = asks.filter((step) => holds(step.when));
     for (const [index, step] of due.entries()) {
-      const progress = step.screen.progress?.replaceAll("{number}", index + 1).replaceAll("{total}", due.length);
+      const progress = step.screen.progress
+        ?.replaceAll("{number}", index + 1)
+        .replaceAll("{total}", due.length);
       yield* ask({ ...step, screen: { ...step.screen, progress } });
     }
   }

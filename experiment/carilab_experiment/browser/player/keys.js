@@ -1,6 +1,13 @@
 // Which of a protocol's keys a press stands for, on any keyboard layout.
 
-const NAMED = { " ": "space", Enter: "enter", ArrowLeft: "left", ArrowRight: "right", ArrowUp: "up", ArrowDown: "down" };
+const NAMED = {
+  " ": "space",
+  Enter: "enter",
+  ArrowLeft: "left",
+  ArrowRight: "right",
+  ArrowUp: "up",
+  ArrowDown: "down",
+};
 const PRINTED = { left: "←", right: "→", up: "↑", down: "↓", escape: "Esc" };
 
 /**

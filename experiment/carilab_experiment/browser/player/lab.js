@@ -10,11 +10,17 @@ let page;
 
 /** A call that fails or is refused ends the session, so that nobody answers into the void. */
 async function call(name, body) {
-  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ page, ...body }) };
+  const request = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ page, ...body }),
+  };
   let reply = null;
   for (let tries = 0; !reply && tries < TRIES; tries += 1) {
     if (tries) await sleep(200);
-    reply = await fetch(name, request).then((response) => (response.ok ? response.json() : null)).catch(() => null);
+    reply = await fetch(name, request)
+      .then((response) => (response.ok ? response.json() : null))
+      .catch(() => null);
   }
   if (reply && !reply.refused) return reply;
   notice(study.text[reply?.refused ?? "not_stored"]);

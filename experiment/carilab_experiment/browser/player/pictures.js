@@ -27,7 +27,7 @@ export class Pictures {
     const names = [...new Set([...namesIn(script), this.#study.mask].filter(Boolean))];
     this.#wanted = names.length;
     const work = async () => {
-      for (let name; (name = names.shift()); ) {
+      for (let name; (name = names.shift());) {
         this.#addresses.set(name, URL.createObjectURL(await download(`pictures/${name}`, "blob")));
       }
     };
@@ -53,6 +53,10 @@ export class Pictures {
       return { name, image: Object.assign(new Image(), { decoding: "sync", ...settings }) };
     });
     await Promise.all(images.map(({ image }) => image.decode()));
-    return (name) => images.splice(images.findIndex((one) => one.name === name), 1)[0].image;
+    return (name) =>
+      images.splice(
+        images.findIndex((one) => one.name === name),
+        1,
+      )[0].image;
   }
 }

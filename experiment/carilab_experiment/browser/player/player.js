@@ -42,13 +42,14 @@ async function sit(study, host) {
     pictures.fetchAll(script);
     await host.append({ type: "sitting", time: Date.now(), ...apparatus });
     const session = interpret(script, earlier);
-    for (let next = session.next(), index = earlier.length; !next.done; ) {
+    for (let next = session.next(), index = earlier.length; !next.done;) {
       const { screen, asks } = next.value;
       await pictures.beReadyFor(screen);
       await setting.restore();
       const answer = await presenter.show(screen);
       const lost_focus = setting.lostFocus(answer);
-      if (asks) await host.append({ type: "answer", index: index++, time: Date.now(), ...answer, lost_focus });
+      if (asks)
+        await host.append({ type: "answer", index: index++, time: Date.now(), ...answer, lost_focus });
       next = session.next(answer);
     }
   }

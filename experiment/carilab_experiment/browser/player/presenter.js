@@ -64,7 +64,8 @@ export class Presenter {
     }
     this.#listen(screen, view, onset, signal);
     let since = onset;
-    if (exposure_ms) since = await this.#changeAfter(since, exposure_ms, () => view.show(view.mask ?? view.empty));
+    if (exposure_ms)
+      since = await this.#changeAfter(since, exposure_ms, () => view.show(view.mask ?? view.empty));
     if (mask_ms) await this.#changeAfter(since, mask_ms, () => view.show(view.empty));
     const deadline = onset + (timeout_ms ?? Infinity);
     while (!this.#answer && now < deadline) {
@@ -95,7 +96,8 @@ export class Presenter {
   /** Make `change` so that it is painted `ms` after `onset`, in whole frames, and return when it was. */
   async #changeAfter(onset, ms, change) {
     const frames = Math.max(Math.round(ms / this.frameMs), 1);
-    for (let now = onset; now < onset + (frames - 1.5) * this.frameMs && !this.#answer; ) now = await this.#frame();
+    for (let now = onset; now < onset + (frames - 1.5) * this.frameMs && !this.#answer;)
+      now = await this.#frame();
     if (this.#answer) return onset;
     change();
     const painted = await this.#frame();

@@ -109,12 +109,23 @@ export class Setting {
   /** Show one of the player's own pages. Its answer is the gesture that a browser needs for the full screen. */
   async #goOn(kind, Refusal = Stopped) {
     const { text, early_ms } = this.#study;
-    const buttons = [["space", text.go_on], ["escape", text.stop]];
-    const { option } = await this.#presenter.show({ kind, body: text[kind], answer: "button", buttons, early_ms });
+    const buttons = [
+      ["space", text.go_on],
+      ["escape", text.stop],
+    ];
+    const { option } = await this.#presenter.show({
+      kind,
+      body: text[kind],
+      answer: "button",
+      buttons,
+      early_ms,
+    });
     if (option === 1) throw new Refusal();
     if (this.#fillsScreen && !document.fullscreenElement) {
       // A browser that refuses is not asked again: the log has the page's real size.
-      await document.documentElement.requestFullscreen({ navigationUI: "hide" }).catch(() => (this.#fillsScreen = false));
+      await document.documentElement
+        .requestFullscreen({ navigationUI: "hide" })
+        .catch(() => (this.#fillsScreen = false));
       // Where it can, Esc then stops the session as it does in the window.
       navigator.keyboard?.lock(["Escape"]).catch(() => {});
       await sleep(SETTLING_MS);

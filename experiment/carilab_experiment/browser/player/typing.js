@@ -11,11 +11,19 @@ function latinDigit(digit) {
 
 /** The text to send for what was typed, or null if it cannot be given. */
 export function accepted({ limits, optional }, typed) {
-  const text = typed.replace(/\p{Cs}/gu, "").replace(/[\s\p{Cc}]+/gu, " ").trim();
+  const text = typed
+    .replace(/\p{Cs}/gu, "")
+    .replace(/[\s\p{Cc}]+/gu, " ")
+    .trim();
   if (!text) return optional ? "" : null;
   if (!limits) return text;
-  const plain = text.normalize("NFKC").replace(/\p{Nd}/gu, latinDigit).replace(/[,٫]/g, ".").replace("−", "-");
-  const fits = /^-?\d{1,9}(\.\d{1,6})?$/.test(plain) && limits[0] <= Number(plain) && Number(plain) <= limits[1];
+  const plain = text
+    .normalize("NFKC")
+    .replace(/\p{Nd}/gu, latinDigit)
+    .replace(/[,٫]/g, ".")
+    .replace("−", "-");
+  const fits =
+    /^-?\d{1,9}(\.\d{1,6})?$/.test(plain) && limits[0] <= Number(plain) && Number(plain) <= limits[1];
   return fits ? plain : null;
 }
 

@@ -59,7 +59,8 @@ export function drawScreen(screen, study, imageOf, size) {
   });
 
   const hasStage = names.length > 0 || before.length > 0;
-  const stage = screen.exhibit ?? (hasStage && element("div", `stage ${numbered ? "numbered" : ""}`, ...layers));
+  const stage =
+    screen.exhibit ?? (hasStage && element("div", `stage ${numbered ? "numbered" : ""}`, ...layers));
   const words = screen.body ? card(screen.body) : written("h1", "", screen.message);
   view.root = element(
     "main",
@@ -69,6 +70,9 @@ export function drawScreen(screen, study, imageOf, size) {
     element("section", "", view.control.element),
     written("footer", "", screen.progress),
   );
-  view.root.style.setProperty("--unit", `${Math.max(Math.min(size[1], size[0] * 0.75) / 100, SMALLEST_UNIT_PX)}px`);
+  view.root.style.setProperty(
+    "--unit",
+    `${Math.max(Math.min(size[1], size[0] * 0.75) / 100, SMALLEST_UNIT_PX)}px`,
+  );
   return view;
 }

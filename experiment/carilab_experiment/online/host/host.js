@@ -1,8 +1,9 @@
 // The player's host on JATOS. It reaches the browser only through `page`, so that scripts can sit at it too.
 
+import { sleep } from "../player/download.js";
 import { identify, randomId } from "./identity.js";
 import { Memory } from "./memory.js";
-import { Outbox, pause } from "./outbox.js";
+import { Outbox } from "./outbox.js";
 import { Lease } from "./slots.js";
 
 const WRONG_CLOCK_MS = 60_000;
@@ -90,7 +91,7 @@ export class JatosHost {
         // It is tried again below.
       }
       this.#notice(this.text.offline);
-      await pause(this.jatos.httpRetryWait);
+      await sleep(this.jatos.httpRetryWait);
     }
   }
 
@@ -179,7 +180,7 @@ export class JatosHost {
 
   /** Bookkeeping must not keep anybody from their code. */
   #briefly(work) {
-    const patience = pause(this.jatos.channelSendingTimeoutTime);
+    const patience = sleep(this.jatos.channelSendingTimeoutTime);
     return Promise.race([Promise.resolve(work).catch(() => {}), patience]);
   }
 

@@ -31,7 +31,9 @@ function browserKey(uuid, jatos, storage) {
 export async function identify(online, jatos, storage) {
   const query = jatos.urlQueryParameters ?? {};
   const isPilot = jatos.workerType === "Jatos" || "pilot" in query;
-  const given = String(query.PROLIFIC_PID ?? "").trim().toLowerCase();
+  const given = String(query.PROLIFIC_PID ?? "")
+    .trim()
+    .toLowerCase();
   const prolificId = !isPilot && PROLIFIC_ID.test(given) ? given : null;
   if (online.codes.finished && !isPilot && !prolificId) return null;
   const key = isPilot ? jatos.studyResultUuid : (prolificId ?? browserKey(online.uuid, jatos, storage));

@@ -2,11 +2,11 @@
 //
 // Each page load sends them all again, so one result in JATOS is whole, whatever became of the others.
 
+import { sleep } from "../player/download.js";
+
 const FORMAT = 1;
 const MOST_AT_ONCE = 200;
 const LONGEST_WAIT_MS = 15_000;
-
-export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** In ASCII, which no database and no export's encoding can spoil. */
 function jsonLine(value) {
@@ -43,7 +43,7 @@ export class Outbox {
         return;
       }
       if (status === 413 && this.sent > this.first) await this.#makeRoom();
-      await pause(wait * (0.5 + Math.random()));
+      await sleep(wait * (0.5 + Math.random()));
     }
   }
 

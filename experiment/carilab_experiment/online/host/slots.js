@@ -5,7 +5,7 @@
 // Anybody may have changed or cleared the session, so it only ever decides the balance: whatever it holds,
 // everybody gets a slot and keeps their answers.
 
-import { pause } from "./outbox.js";
+import { sleep } from "../player/download.js";
 
 /** A lease is renewed this many times in its length, and so many renewals may be missed by chance. */
 const RENEWALS = 10;
@@ -65,7 +65,9 @@ export class Lease {
     const entries = { ...this.jatos.batchSession.getAll() };
     for (const [ticket, entry] of Object.entries(this.online.settled)) entries[`slot-${ticket}`] = entry;
     const isEntry = ([name, entry]) => name.startsWith(this.prefix) && Number.isInteger(entry?.slot);
-    return Object.entries(entries).filter(isEntry).map(([, entry]) => entry);
+    return Object.entries(entries)
+      .filter(isEntry)
+      .map(([, entry]) => entry);
   }
 
   /** This person's entry, if they have been here before. */
@@ -85,7 +87,7 @@ export class Lease {
     const fresh = this.now() + online.lease_ms;
     const calls = new Map();
     const missed = (load) => calls.get(`${load.slot} ${load.until}`) ?? 0;
-    for (let tries = 0; tries < LEAST_TRIES || this.now() < deadline; ) {
+    for (let tries = 0; tries < LEAST_TRIES || this.now() < deadline;) {
       const { earlier } = this;
       if (earlier && (earlier.state !== "claimed" || earlier.until > this.now())) return earlier.slot;
       const ranked = rankSlots(loadsOf(this.#entries(), online, this.now()), fresh);
@@ -94,14 +96,16 @@ export class Lease {
       if (until && missed(ranked[0]) < CALLS && this.now() < deadline - jatos.channelSendingTimeoutTime) {
         const called = ranked.slice(0, CALLED);
         // Only a call that has gone out can be missed.
-        if (await Promise.race([this.#write(this.rollCall, called.at(-1).until), pause(jatos.httpRetryWait)])) {
+        if (
+          await Promise.race([this.#write(this.rollCall, called.at(-1).until), sleep(jatos.httpRetryWait)])
+        ) {
           for (const load of called) calls.set(`${load.slot} ${load.until}`, missed(load) + 1);
         }
-        await pause(jatos.httpRetryWait);
+        await sleep(jatos.httpRetryWait);
       } else if (await this.#write(this.name, this.#lasting(slot, "claimed"), { ifUnchanged: true })) {
         return slot;
       } else {
-        await pause(Math.random() * Math.min(50 * 2 ** tries++, jatos.httpRetryWait));
+        await sleep(Math.random() * Math.min(50 * 2 ** tries++, jatos.httpRetryWait));
       }
     }
     // Some networks pass no WebSocket. A slot drawn by lot is better than a participant turned away.
@@ -138,7 +142,7 @@ export class Lease {
   async settle(slot, state) {
     this.forget();
     while (![state, "done"].includes(this.#read(this.name)?.state)) {
-      const next = pause(this.jatos.httpRetryWait);
+      const next = sleep(this.jatos.httpRetryWait);
       if (await Promise.race([next, this.#write(this.name, { slot, state })])) return;
       await next;
     }

@@ -105,13 +105,20 @@ def test_nothing_but_an_archive_is_overwritten(site):
 def test_the_commands_say_what_remains_to_be_done(site, cli, tmp_path):
     root = shutil.copytree(site.folder.root, tmp_path / "moved")
     said = cli("online", "pack", root, "--out", tmp_path / "study.jzip").stdout
-    for words in ("can save the pictures", "pressing Esc", "ask the researcher", "{{%PROLIFIC_PID%}}"):
+    for words in (
+        "can save the pictures",
+        "pressing Esc",
+        "ask the researcher",
+        "tell the researcher",
+        "{{%PROLIFIC_PID%}}",
+    ):
         assert words in said
     assert "complete?cc=DONE123" in said
     assert "JATOS keeps a note of the visit" in said
     code = site.visit()["code"]
     said = cli("online", "import", root, site.export()).stdout
     assert "1 log added" in said
+    assert "online import" in cli("status", root).stdout.splitlines()[-1]
     assert (root / "private" / "to_pay.txt").read_text() == f"{site.prolific_id(1)}\n"
     said = cli("withdraw", root, "--participant", site.prolific_id(1), "--yes").stdout
     assert f"delete every study result whose data have {code}. So far these are: 1." in said
