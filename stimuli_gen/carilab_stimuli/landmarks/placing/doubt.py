@@ -1,36 +1,39 @@
 """How likely a fit is to need correcting.
 
-Each part of the face is judged alone, and the worst sign counts: fits from different starts disagree on it,
-fitting again moves it on, it lies far from its usual place, or what lies under its points is like that part
-of no example. The examples include smiles, glasses and other lights, so a photo is not doubted merely for
-coming from another lab.
+Each part of the face is judged alone, and the worst counts. The best sign of an error is drift: fitting
+again moves the part on. Drift weighs more where what lies under the points is unlike that part of the
+examples. Since a fit can also rest in a wrong place, a part is doubted too if fits from different starts
+scatter on it, if it lies far from its usual place, or if it is like no example at all.
 """
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from carilab_stimuli.arrays import Indices, Matrix, Points
+from carilab_stimuli.arrays import Indices, Matrix, Points, Vector
 from carilab_stimuli.geometry.procrustes import align, similarity
 from carilab_stimuli.landmarks.placing.descriptors import BRIGHTNESS_BINS, Pyramid, describe
 from carilab_stimuli.landmarks.placing.portrait import FRAME
 
 _PARTS = np.array(
     [
-        (-0.5, -0.35, 0.021, 0.024, 0.15),  # the brows
-        (0.5, -0.35, 0.021, 0.024, 0.15),
-        (-0.5, 0, 0.010, 0.012, 0.15),  # the eyes
-        (0.5, 0, 0.010, 0.012, 0.15),
-        (0, 0.6, 0.012, 0.014, 0.15),  # the nose
-        (0, 1.12, 0.014, 0.019, 0.15),  # the mouth
-        (0, 1.9, 0.035, 0.035, 0.3),  # the chin
+        (-0.5, -0.35, 0.0145, 0.03, 0.15),  # the brows
+        (0.5, -0.35, 0.0145, 0.03, 0.15),
+        (-0.5, 0, 0.025, 0.014, 0.15),  # the eyes
+        (0.5, 0, 0.025, 0.014, 0.15),
+        (0, 0.6, 0.029, 0.017, 0.15),  # the nose
+        (0, 1.12, 0.023, 0.02, 0.15),  # the mouth
+        (0, 1.9, 0.045, 0.05, 0.3),  # the chin
     ]
 )
-"""In eye units: each part's x and y, and the scatter, drift and displacement at which it is doubtful."""
+"""In eye units: each part's x and y, and the drift, scatter and displacement at which it is doubtful.
+
+Brows are allowed the least drift, since they go wrong most often.
+"""
 _CENTRES, _LIMITS = _PARTS[:, :2], _PARTS[:, 2:]
 _CHIN = len(_PARTS) - 1
 _REACH = 0.45
-_DOUBTFUL_UNLIKENESS = 0.55
-"""One minus the correlation with the most similar examples."""
+_USUAL_UNLIKENESS, _DOUBTFUL_UNLIKENESS = 0.2, 0.55
+_WEIGHT_OF_LOOKS = 0.25
 _MOST_SIMILAR = 3
 
 
@@ -56,23 +59,27 @@ def looks(levels: Pyramid, points: Points, mean: Points) -> Matrix:
     return patterns / (np.linalg.norm(patterns, axis=1, keepdims=True) + 1e-6)
 
 
-def doubt_of_shape(fits: Points, refitted: Points, mean: Points) -> float:
-    """From (k, n, 2) `fits` to one portrait, and where fitting again took their average."""
+def unlikeness_of_parts(seen: Matrix, examples: Matrix, mean: Points) -> Vector:
+    """For each part, one minus the correlation of the `looks` of a fit with the most similar `examples`."""
+    likeness, parts = np.einsum("epd,pd->ep", examples, seen), _looked_at(mean)[1]
+    unlikeness = np.full(len(_PARTS), _USUAL_UNLIKENESS)
+    for part in set(parts):
+        unlikeness[part] = 1 - np.sort(likeness[:, parts == part].mean(axis=1))[-_MOST_SIMILAR:].mean()
+    return unlikeness.clip(0)
+
+
+def doubt_of(fits: Points, refits: Points, unlikeness: Vector, mean: Points) -> float:
+    """From (k, n, 2) `fits` to a portrait, `refits` that began at their average, and its `unlikeness`."""
     points, parts = fits.mean(axis=0), _parts_of(mean)
+    drift = np.linalg.norm(refits - points, axis=2).mean(axis=0) / abs(FRAME.scale)
     scatter = np.linalg.norm(fits - points, axis=2).mean(axis=0) / abs(FRAME.scale)
-    drift = np.linalg.norm(refitted - points, axis=1) / abs(FRAME.scale)
     inner = np.flatnonzero((parts >= 0) & (parts != _CHIN))
     displacement = align(points, mean, inner if len(inner) > 2 else slice(None)) - mean
-    worst = 0.0
+    signs = [unlikeness.max() / _DOUBTFUL_UNLIKENESS]
     for part in set(parts) - {-1}:
-        own = parts == part
-        signs = scatter[own].mean(), drift[own].mean(), np.linalg.norm(displacement[own].mean(axis=0))
-        worst = max(worst, float(np.max(signs / _LIMITS[part])))
-    return worst
-
-
-def doubt_of_looks(seen: Matrix, examples: Matrix, mean: Points) -> float:
-    """From the `looks` of a fit, and those of some `examples`."""
-    likeness, parts = np.einsum("epd,pd->ep", examples, seen), _looked_at(mean)[1]
-    best = [np.sort(likeness[:, parts == part].mean(axis=1))[-_MOST_SIMILAR:].mean() for part in set(parts)]
-    return float(1 - min(best)) / _DOUBTFUL_UNLIKENESS
+        own, (most_drift, most_scatter, most_displacement) = parts == part, _LIMITS[part]
+        drifting, strange = drift[own].mean() / most_drift, unlikeness[part] / _USUAL_UNLIKENESS
+        signs.append(drifting ** (1 - _WEIGHT_OF_LOOKS) * strange**_WEIGHT_OF_LOOKS)
+        signs.append(scatter[own].mean() / most_scatter)
+        signs.append(np.linalg.norm(displacement[own].mean(axis=0)) / most_displacement)
+    return float(max(signs))

@@ -11,12 +11,12 @@ from carilab_stimuli.geometry.procrustes import Similarity, similarity
 from carilab_stimuli.landmarks.placing.cascade import Stage
 from carilab_stimuli.landmarks.placing.descriptors import Pyramid, pyramid
 from carilab_stimuli.landmarks.placing.detection import LIKELY, SURE, find_faces
-from carilab_stimuli.landmarks.placing.doubt import doubt_of_looks, doubt_of_shape, looks
+from carilab_stimuli.landmarks.placing.doubt import doubt_of, looks, unlikeness_of_parts
 from carilab_stimuli.landmarks.placing.portrait import EYES, FRAME, Photo, chain, mirrored
 
 DEVIATION_GAIN = 1.03
 """Regression pulls every face towards the mean, and so takes away what a caricature exaggerates."""
-CONFIRMING_DOUBT = 2.2
+CONFIRMING_DOUBT = 2.5
 """Fits to what is no face have more."""
 _COARSE_STAGES = 2
 _STARTS = (Similarity(1.04 + 0.04j, 0.04j), Similarity(0.96 - 0.04j, -0.04j))
@@ -69,11 +69,9 @@ class Marker:
         sides = [levels, pyramid(cv2.flip(portrait, 1))] if len(self.mirror_order) else [levels]
         fits = self._descend(sides, np.array([FRAME(start(self.mean)) for start in _STARTS]), self.stages)
         points = fits.mean(axis=0)
-        refitted = self._descend(sides, points[None], self.stages[_COARSE_STAGES:]).mean(axis=0)
-        doubt = max(
-            doubt_of_shape(fits, refitted, self.mean),
-            doubt_of_looks(looks(levels, points, self.mean), self.usual_looks, self.mean),
-        )
+        refits = self._descend(sides, points[None], self.stages[_COARSE_STAGES:])
+        unlikeness = unlikeness_of_parts(looks(levels, points, self.mean), self.usual_looks, self.mean)
+        doubt = doubt_of(fits, refits, unlikeness, self.mean)
         average_face = similarity(self.mean, points)(self.mean)
         points = average_face + DEVIATION_GAIN * (points - average_face)
         return Fit(chain(FRAME.inverse(), pose)(points), round(doubt, 2))
