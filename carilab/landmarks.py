@@ -1,8 +1,6 @@
 """From plain photos to landmarks."""
 
 import os
-import threading
-import webbrowser
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -51,9 +49,25 @@ def edit_landmarks(
 ) -> "Edited":
     """Open the editor in the browser, and wait until the user presses Finish or Ctrl+C.
 
-    `like` names the faces to fit from after two clicks on the eyes. By default they are those that
-    `auto_landmarks` used for these photos.
+    Parameters
+    ----------
+    photos : a folder, a photo, or several of either.
+    like : the training set, in any form that `auto_landmarks` takes. The photos are checked against these
+        faces, caricatured from their average, and fitted from them after two clicks on the eyes. Without
+        it, fits come from what `auto_landmarks` learnt for these photos, and the photos themselves or the
+        embedded faces stand in for the rest.
+    port : the port on this computer. 0 takes any free one.
+    browser : whether to open the page, or only print its address.
+
+    Returns
+    -------
+    The photos whose landmarks were `saved`, and those still `unreviewed`.
+
+    Examples
+    --------
+    >>> carilab.edit_landmarks("photos", like="london").unreviewed
     """
+    from carilab_protocols.loopback import open_in_browser
     from carilab_stimuli.embedded import faces_folder
     from carilab_stimuli.landmarks.editor.album import Album
     from carilab_stimuli.landmarks.editor.server import serving
@@ -64,8 +78,7 @@ def edit_landmarks(
     with serving(album, port) as editor, suppress(KeyboardInterrupt):
         print(f"The editor is at {editor.url}\nTo stop, press Finish there or Ctrl+C here.", flush=True)
         if browser:
-            # Some browsers return only once they are closed.
-            threading.Thread(target=webbrowser.open, args=(editor.url,), daemon=True).start()
+            open_in_browser(editor.url)
         while not editor.finished.wait(0.2):  # On Windows an endless wait is deaf to Ctrl+C.
             pass
     return album.summary()
