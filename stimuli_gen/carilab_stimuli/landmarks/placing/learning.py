@@ -39,14 +39,20 @@ SCHEDULE = ((16, 0.38, 1), (28, 0.2, 1), (48, 0.125, 28), (64, 0.08, 28), (80, 0
 MAX_FACES = 400
 """Of a larger set, this many are used, since time grows with the cube of the examples."""
 EXAMPLES = 1640
+"""About so many variants are learnt from in all."""
 MOST_VARIANTS = 24
+"""Of one face."""
 SAMPLE = 160
 """This many examples show how the shape varies, and what its parts may look like."""
 ROUGH_STAGES = 4
 OWN_ERRORS = 0.5
+"""The share of examples that begin the next rough stage where the last left them."""
 REACH = 0.17
+"""In eye units: how far from a part the features that it relies on lie."""
 DISTANT_TRUST = 0.015
+"""The prior variance of the weights on far features, beside 1 for a part's own."""
 SHAPE_TRUST = 0.18
+"""How much the current shape counts, beside all that a part sees."""
 
 
 def learn(faces: Sequence[Face]) -> Marker:

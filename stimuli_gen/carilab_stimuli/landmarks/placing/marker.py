@@ -16,8 +16,8 @@ from carilab_stimuli.landmarks.placing.portrait import EYES, FRAME, Photo, chain
 
 DEVIATION_GAIN = 1.03
 """Regression pulls every face towards the mean, and so takes away what a caricature exaggerates."""
-CONFIRMING_DOUBT = 2.5
-"""Fits to what is no face have more."""
+CONFIRMING_DOUBT = 1.8
+"""Fits to what is no face have more: from 2.2 on gravel and in noise."""
 _COARSE_STAGES = 2
 _STARTS = (Similarity(1.04 + 0.04j, 0.04j), Similarity(0.96 - 0.04j, -0.04j))
 
