@@ -3,11 +3,12 @@
     python benchmarks/landmark_accuracy.py LONDON [--smiling DIR] [--lisa DIR] [--folds 0 1 2 3 4]
 
 The London set is cross-validated in five folds. The finder was trained on folds 0-2 and all settings were
-chosen on fold 0, so the harder conditions are made from folds 3 and 4 alone. Errors are mean distances from
+chosen on those, so the harder conditions are made from folds 3 and 4 alone. Errors are mean distances from
 the set's own landmarks, as a share of the distance between the pupils.
 """
 
 import argparse
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from pathlib import Path
 import cv2
 import landmark_conditions as conditions
 import numpy as np
+import PIL.Image
 import skimage.data
 from scipy.stats import spearmanr
 
@@ -27,12 +29,16 @@ from carilab_stimuli.io.checks import placement_fault, shape_fault, typical_shap
 from carilab_stimuli.io.face import Face
 from carilab_stimuli.io.photos import read_photo
 from carilab_stimuli.io.reading import read_faces
+from carilab_stimuli.landmarks.editor.reference import Reference
 from carilab_stimuli.landmarks.placing.learning import learn
 from carilab_stimuli.landmarks.placing.marker import Marker
 from carilab_stimuli.landmarks.placing.portrait import Photo
+from carilab_stimuli.model.mismatch import MISPLACED
 from carilab_stimuli.parallel import in_parallel, one_thread_per_sum
 
 FOLDS, UNSEEN_FOLDS = 5, (3, 4)
+SEED = 1
+"""Of the simulated photos. Take a new one to judge a change that they prompted."""
 AS_TAKEN = "as taken"
 HARD = conditions.TUNED_ON | conditions.HELD_OUT
 SPOILT = conditions.SPOILT_TUNED_ON | conditions.SPOILT_HELD_OUT
@@ -66,11 +72,17 @@ class Outcome:
     deviation: Points
     true_deviation: Points
     doubt: float
-    accepted: bool
-    """By the checks of place and order that later commands make."""
+    in_order: bool
+    """By the checks of place and order."""
+    misplaced: bool
+    """By the picture check."""
     false_alarm: bool
     """Whether a second face was mentioned."""
     seconds: float
+
+    @property
+    def written(self) -> bool:
+        return self.in_order and not (self.misplaced and self.doubt > 1)
 
     @property
     def worst_feature(self) -> float:
@@ -81,7 +93,15 @@ def percent(points: Points, truth: Points) -> Vector:
     return 100 * np.linalg.norm(points - truth, axis=1) / conditions.pupil_distance(truth)
 
 
-def outcome_of(marker: Marker, pixels: Image, truth: Points, start: float) -> Outcome | None:
+def is_misplaced(examples: Reference, pixels: Image, points: Points) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        PIL.Image.fromarray(pixels).save(photo := Path(folder) / "face.bmp")
+        return examples.fault_of(Face(photo.stem, photo, points, (), "automatic")) == MISPLACED
+
+
+def outcome_of(
+    marker: Marker, examples: Reference, pixels: Image, truth: Points, start: float
+) -> Outcome | None:
     """Nothing, where no face or several were found."""
     seen = marker.find(Photo(pixels))
     if len(seen.faces) != 1:
@@ -91,25 +111,27 @@ def outcome_of(marker: Marker, pixels: Image, truth: Points, start: float) -> Ou
     found, true = (align(shape, marker.mean) - marker.mean for shape in (fit.points, truth))
     fault = placement_fault(fit.points, pixels.shape[1::-1])
     fault = fault or shape_fault(fit.points, typical_shape(marker.mean[None]))
-    errors = percent(fit.points, truth)
-    return Outcome(errors, found, true, fit.doubt, not fault, bool(seen.possible_faces), seconds)
+    errors, misplaced = percent(fit.points, truth), is_misplaced(examples, pixels, fit.points)
+    return Outcome(errors, found, true, fit.doubt, not fault, misplaced, bool(seen.possible_faces), seconds)
 
 
-def outcomes_of(marker: Marker, faces: Sequence[Face], index: int) -> dict[str, Outcome | None]:
+def outcomes_of(
+    marker: Marker, examples: Reference, faces: Sequence[Face], index: int
+) -> dict[str, Outcome | None]:
     start = time.thread_time()
     pixels = Photo.read(faces[index].photo).pixels
-    outcomes = {AS_TAKEN: outcome_of(marker, pixels, faces[index].points, start)}
+    outcomes = {AS_TAKEN: outcome_of(marker, examples, pixels, faces[index].points, start)}
     if index % FOLDS in UNSEEN_FOLDS:
         half = conditions.resized(pixels, faces[index].points, 0.5)
         for number, (name, condition) in enumerate((HARD | SPOILT).items()):
-            picture, truth = condition(*half, np.random.default_rng([index, number]))
-            outcomes[name] = outcome_of(marker, picture, truth, time.thread_time())
+            picture, truth = condition(*half, np.random.default_rng([index, number, SEED]))
+            outcomes[name] = outcome_of(marker, examples, picture, truth, time.thread_time())
     return outcomes
 
 
 def mentions_second_face(marker: Marker, faces: Sequence[Face], index: int) -> bool:
     pair = [read_photo(faces[number].photo, 2) for number in (index, index - FOLDS)]
-    seen = marker.find(Photo(conditions.with_companion(*pair, np.random.default_rng(index))))
+    seen = marker.find(Photo(conditions.with_companion(*pair, np.random.default_rng([index, SEED]))))
     return len(seen.faces + seen.possible_faces) > 1
 
 
@@ -123,7 +145,7 @@ def print_table(results: dict[str, list[Outcome | None]]) -> None:
         errors = np.array([outcome.errors for outcome in done])
         found, true = np.array([o.deviation for o in done]), np.array([o.true_deviation for o in done])
         cells = [
-            f"{len(done)} of {len(tried)}",
+            f"{sum(outcome.written for outcome in done)} of {len(tried)}",
             *(f"{errors[:, part].mean():.2f}%" for part in (slice(None), INNER, BROWS, MOUTH)),
             f"{errors.mean(axis=1).max():.1f}%",
             f"{np.linalg.norm(found) / np.linalg.norm(true):.1%}",
@@ -149,12 +171,16 @@ def doubted(done: Sequence[Outcome]) -> tuple[str, str]:
 def print_targets(results: dict[str, list[Outcome | None]]) -> None:
     hard = [outcome for name in HARD for outcome in results[name]]
     done = [outcome for name in HARD | SPOILT for outcome in results[name] if outcome]
-    print(f"Marked, in the hard conditions (target 99%): {share([bool(outcome) for outcome in hard])}")
+    print(f"Found, in the hard conditions (target 99%): {share([bool(outcome) for outcome in hard])}")
+    print(f"Written there: {share([outcome.written for outcome in hard if outcome])}")
     print(f"Good fits doubted there (target at most 25%): {doubted([o for o in hard if o])[0]}")
     print(f"Bad fits doubted, with the spoilt photos (target 90%): {doubted(done)[1]}")
     agreement = spearmanr([o.doubt for o in done], [o.worst_feature for o in done]).statistic
     print(f"Rank correlation of doubt with the worst feature's error: {agreement:.2f}")
-    print(f"Accepted by the checks of place and order: {share([o.accepted for o in done])}")
+    print(f"Accepted by the checks of place and order: {share([o.in_order for o in done])}")
+    print(
+        f"Doubted, of those that fail the picture check: {share([o.doubt > 1 for o in done if o.misplaced])}"
+    )
     print(f"A second face mentioned where there is none: {share([o.false_alarm for o in done])}")
 
 
@@ -200,10 +226,10 @@ def main() -> None:
     results, learning, pairs = defaultdict(list), [], []
     for fold in arguments.folds:
         start = time.process_time()
-        marker = learn([face for index, face in enumerate(faces) if index % FOLDS != fold])
+        marker = learn(examples := [face for index, face in enumerate(faces) if index % FOLDS != fold])
         learning.append(time.process_time() - start)
         held_out = range(fold, len(faces), FOLDS)
-        for outcomes in in_parallel(partial(outcomes_of, marker, faces), held_out):
+        for outcomes in in_parallel(partial(outcomes_of, marker, Reference(examples), faces), held_out):
             for condition, outcome in outcomes.items():
                 results[condition].append(outcome)
         if fold in UNSEEN_FOLDS:

@@ -34,13 +34,15 @@ def auto(
     if marked.doubts and marked.examples < ENOUGH_EXAMPLES:
         print(f"Learnt from only {marked.examples} faces, so expect to correct many points.")
     if doubtful := [(photo, doubt) for photo, doubt in marked.doubts.items() if doubt > 1]:
-        print(f"{counted(len(doubtful), 'doubtful fit')}, the worst first:")
+        print(f"{counted(len(doubtful), 'fit')} may need correcting (doubt above 1), the worst first:")
         for photo, doubt in doubtful[:DOUBTS_SHOWN]:
             print(f"  {doubt:5.2f}  {photo}")
+        if rest := doubtful[DOUBTS_SHOWN:]:
+            print(f"  and {len(rest)} more. The editor lists them all, by doubt.")
     for remark in marked.remarks:
         print(remark)
     kept = f" Kept the landmarks of {counted(len(marked.kept), 'photo')}." if marked.kept else ""
-    review = command_line("landmarks", "edit", *photos, *(("--like", like) if marked.faults else ()))
+    review = command_line("landmarks", "edit", *photos, "--like", like)
     finish(
         f"Wrote {counted(len(marked.doubts), '.tem file')} beside the photos.{kept}",
         f"check the points with: {review}",

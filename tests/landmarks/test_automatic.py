@@ -18,11 +18,12 @@ from carilab_stimuli.geometry.symmetry import mirror_order
 from carilab_stimuli.io.landmark_files.tem import tem_text
 from carilab_stimuli.io.photos import read_photo
 from carilab_stimuli.io.reading import read_faces
-from carilab_stimuli.landmarks.automatic import marker_for, read_examples
-from carilab_stimuli.landmarks.placing import cache, detection, learning, regression
+from carilab_stimuli.landmarks.automatic import Marked, marker_for, read_examples
+from carilab_stimuli.landmarks.placing import cache, detection, doubt, learning, regression
 from carilab_stimuli.landmarks.placing import marker as marker_module
-from carilab_stimuli.landmarks.placing.portrait import EYES, Photo, resizing
+from carilab_stimuli.landmarks.placing.portrait import EYES, FRAME, Photo, resizing
 from carilab_stimuli.landmarks.placing.template import mean_in_eye_units
+from carilab_stimuli.model import mismatch
 
 
 def error(points, truth):
@@ -225,6 +226,63 @@ def test_landmarks_that_later_commands_would_refuse_are_not_written(examples, fa
     (fault,) = carilab.auto_landmarks(tmp_path, examples).faults
     assert "too much of its face is cut off" in fault
     assert [path.name for path in tmp_path.iterdir()] == ["half.jpg"]
+
+
+def test_a_doubted_fit_that_fails_the_picture_check_is_not_written(examples, faces, tmp_path, monkeypatch):
+    shutil.copy(faces[20].photo, tmp_path)
+    slipped = marker_module.Fit(faces[20].points + np.array([0, 14]), doubt=1.5)
+    monkeypatch.setattr(marker_module.Marker, "fit", lambda *_: slipped)
+    (fault,) = carilab.auto_landmarks(tmp_path, examples).faults
+    assert "its face could not be fitted" in fault
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_later_commands_check_automatic_points_only_once_the_photo_is_replaced(
+    cli, examples, faces, copy_faces, tmp_path, monkeypatch
+):
+    folder = copy_faces([faces[20]], shutil.copytree(examples, tmp_path / "faces"), landmarks=False)
+    photo, model = folder / faces[20].photo.name, tmp_path / "model.npz"
+    carilab.build_model(examples, model)
+    carilab.auto_landmarks(photo, examples)
+    commands = [
+        ("model", folder, "--out", tmp_path / "other.npz"),
+        ("caricature", photo, "--model", model, "--out", tmp_path / "out"),
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(mismatch, "is_misplaced", lambda *_: True)
+        with pytest.raises(CarilabError, match=r"sample_01") as refusal:
+            carilab.build_model(folder, tmp_path / "strict.npz")
+        assert photo.name not in str(refusal.value)
+        carilab.caricature(photo, model, out=tmp_path / "strict")
+
+    PIL.Image.fromarray(np.roll(read_photo(photo), 14, axis=0)).save(photo)
+    assert read_faces([photo])[0].origin == "automatic"
+    for command in commands:
+        assert f"{photo.name} (with sample_21.tem): {mismatch.MISPLACED}" in cli(*command, ok=False).stderr
+
+
+def test_many_doubted_fits_are_counted_and_the_editor_is_given_the_same_faces(monkeypatch, capsys):
+    doubts = {Path(f"{number}.jpg"): 14.5 - number for number in range(15)}
+    monkeypatch.setattr(carilab, "auto_landmarks", lambda *_: Marked(doubts, [], [], 102))
+    auto([Path("photos")], "london")
+    printed = capsys.readouterr().out
+    assert "14 fits may need correcting" in printed
+    assert "9.jpg\n  and 4 more." in printed
+    assert "carilab landmarks edit photos --like london" in printed
+
+
+def test_drift_counts_for_more_on_a_brow_and_where_a_part_looks_unusual(faces):
+    mean = similarity(faces[0].points[:2], EYES)(faces[0].points)
+    fits = FRAME(mean)[None]
+
+    def doubt_after(part, unlikeness):
+        refits = fits.copy()
+        refits[:, part, 0] += 0.018 * abs(FRAME.scale)
+        return doubt.doubt_of(fits, refits, np.full(7, unlikeness), mean)
+
+    brows, nose = slice(71, 87), slice(50, 71)
+    assert doubt_after(brows, 0.25) > 1 > doubt_after(nose, 0.25)
+    assert doubt_after(brows, 0.08) < 1
 
 
 def test_a_folder_is_not_given_a_second_template_unawares(examples, faces, copy_faces, tmp_path):

@@ -6,10 +6,13 @@ import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 import pytest
+import skimage.data
 
 import carilab
+from carilab_stimuli.geometry.procrustes import Similarity
 from carilab_stimuli.io.reading import read_faces
 from carilab_stimuli.landmarks.automatic import marker_for
+from carilab_stimuli.landmarks.placing.marker import CONFIRMING_DOUBT
 from carilab_stimuli.landmarks.placing.portrait import Photo
 
 
@@ -71,8 +74,20 @@ def test_a_face_half_in_shadow_is_found_and_fitted(london, fit):
         assert errors(points, face.points)[:109].mean() < 0.04
 
 
+def test_the_template_does_not_fit_gravel_well_enough_to_confirm_a_face(like):
+    _, marker = marker_for(read_faces([like]))
+    photo = Photo(np.dstack([skimage.data.gravel()] * 3))
+    places = np.random.default_rng(0).uniform(60, 450, (8, 2))
+    assert min(marker.fit(photo, Similarity(10, complex(*at))).doubt for at in places) > CONFIRMING_DOUBT
+
+
 def test_a_smile_is_no_cause_for_doubt(shared, fit):
     doubts = [fit(PIL.Image.open(photo)).doubt for photo in (shared / "faces" / "london_smiling").iterdir()]
+    assert sum(doubt > 1 for doubt in doubts) <= len(doubts) / 4
+
+
+def test_another_lab_is_no_cause_for_doubt(shared, fit):
+    doubts = [fit(PIL.Image.open(photo)).doubt for photo in (shared / "faces" / "lisa").glob("*.jpg")]
     assert sum(doubt > 1 for doubt in doubts) <= len(doubts) / 4
 
 

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
@@ -17,10 +19,13 @@ from carilab_stimuli.io.fingerprints import face_fingerprint, fingerprint, relea
 from carilab_stimuli.io.landmark_files.origin import Note, write_note
 from carilab_stimuli.io.landmark_files.tem import tem_text
 from carilab_stimuli.io.reading import Entry, faces_of, survey
+from carilab_stimuli.landmarks.editor.reference import Reference
 from carilab_stimuli.landmarks.placing.cache import MARKER_FORMAT, cached_marker, store_marker
 from carilab_stimuli.landmarks.placing.detection import CENTRE
 from carilab_stimuli.landmarks.placing.marker import Marker
 from carilab_stimuli.landmarks.placing.portrait import Photo
+from carilab_stimuli.model.mismatch import MISPLACED
+from carilab_stimuli.model.training import MIN_FACES
 from carilab_stimuli.parallel import in_parallel
 
 MIN_EXAMPLES = 3
@@ -83,8 +88,7 @@ def mark_photos(sources: Sequence[Path], like: Path) -> Marked:
         return Marked({}, kept, faults, 0)
     examples = read_examples(like, [entry.photo for entry in bare])
     remarks = _other_templates(entries, len(examples[0].points), like)
-    key, marker = marker_for(examples)
-    outcomes = in_parallel(lambda entry: attempt(lambda one: _mark(one, key, marker), entry), bare)
+    outcomes = in_parallel(partial(attempt, _Marking(examples).mark), bare)
     doubts = {}
     for outcome, entry in zip(with_progress(outcomes, "Placing landmarks", len(bare)), bare, strict=True):
         if isinstance(outcome, CarilabError):
@@ -116,37 +120,58 @@ def _other_templates(entries: Sequence[Entry], total: int, like: Path) -> list[s
     ]
 
 
-def _mark(entry: Entry, key: str, marker: Marker) -> tuple[float, list[str]]:
-    """Write the landmarks, and give their doubt and a remark on whatever may be a second face."""
-    path = entry.photo
-    photo = Photo.read(path)
-    seen = marker.find(photo)
-    if not seen.faces:
+class _Marking:
+    """Marks photos, and writes only what later commands take."""
+
+    def __init__(self, examples: Sequence[Face]) -> None:
+        self._examples = examples
+        self._key, self._marker = marker_for(examples)
+        self._reference: Reference | None = None
+        self._lock = Lock()
+
+    def mark(self, entry: Entry) -> tuple[float, list[str]]:
+        """Write the landmarks, and give their doubt and a remark on whatever may be a second face."""
+        path, file = entry.photo, entry.photo.with_suffix(".tem")
+        photo = Photo.read(path)
+        seen = self._marker.find(photo)
+        fit = self._marker.fit(photo, _only_face(path, seen.faces))
+        face = Face(path.stem, path, np.round(fit.points, 3), self._marker.lines, "automatic", entry.size)
+        if placement_fault(face.points, entry.size):
+            raise CarilabError(f"{path}: too much of its face is cut off. Use a photo that shows more of it.")
+        out_of_order = shape_fault(face.points, typical_shape(self._marker.mean[None]))
+        if out_of_order or (fit.doubt > 1 and self._is_misplaced(face)):
+            raise CarilabError(
+                f"{path}: its face could not be fitted. Click on its eyes in `carilab landmarks edit`."
+            )
+        if file.exists():
+            raise CarilabError(f"{file}: appeared while this command ran, and was left as it is.")
+        checked = fit.doubt <= 1 or len(self._examples) >= MIN_FACES  # Fewer make no picture check.
+        # The note goes first, so that an interruption can't leave automatic points that pass for given ones.
+        write_note(path, face.points, Note("automatic", fit.doubt, self._key, checked=checked))
+        write_atomically(file, tem_text(face.points, face.lines))
+        if not seen.possible_faces:
+            return fit.doubt, []
+        second, first = _places(seen.possible_faces), _places(seen.faces)
+        return fit.doubt, [f"{path}: may show a second face, at {second}. The one at {first} was marked."]
+
+    def _is_misplaced(self, face: Face) -> bool:
+        """By the picture check, as in a model of the examples. Their photos are read once it is needed."""
+        with self._lock:
+            self._reference = self._reference or Reference(self._examples)
+        return self._reference.fault_of(face) == MISPLACED
+
+
+def _only_face(photo: Path, faces: Sequence[Similarity]) -> Similarity:
+    if not faces:
         raise CarilabError(
-            f"{path}: no face was found. If there is one, click on its eyes in `carilab landmarks edit`."
+            f"{photo}: no face was found. If there is one, click on its eyes in `carilab landmarks edit`."
         )
-    if len(seen.faces) > 1:
+    if len(faces) > 1:
         raise CarilabError(
-            f"{path}: shows {len(seen.faces)} faces, at {_places(seen.faces)}. Crop it to one, or click on "
+            f"{photo}: shows {len(faces)} faces, at {_places(faces)}. Crop it to one, or click on "
             "the eyes of the one you mean in `carilab landmarks edit`."
         )
-    fit = marker.fit(photo, seen.faces[0])
-    points, file = np.round(fit.points, 3), path.with_suffix(".tem")
-    if placement_fault(points, entry.size):
-        raise CarilabError(f"{path}: too much of its face is cut off. Use a photo that shows more of it.")
-    if shape_fault(points, typical_shape(marker.mean[None])):
-        raise CarilabError(
-            f"{path}: its face could not be fitted. Click on its eyes in `carilab landmarks edit`."
-        )
-    if file.exists():
-        raise CarilabError(f"{file}: appeared while this command ran, and was left as it is.")
-    # The note goes first, so that an interruption can't leave automatic points that pass for given ones.
-    write_note(path, points, Note("automatic", fit.doubt, key))
-    write_atomically(file, tem_text(points, marker.lines))
-    if not seen.possible_faces:
-        return fit.doubt, []
-    second, first = _places(seen.possible_faces), _places(seen.faces)
-    return fit.doubt, [f"{path}: may show a second face, at {second}. The one at {first} was marked."]
+    return faces[0]
 
 
 def _places(poses: Sequence[Similarity]) -> str:
