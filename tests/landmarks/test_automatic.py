@@ -296,6 +296,12 @@ def test_a_folder_is_not_given_a_second_template_unawares(examples, faces, copy_
     assert "sample_21.jpg: keeps its 68 points" in remark
 
 
+def test_a_photo_gets_the_very_same_points_every_time(examples, faces):
+    _, marker = marker_for(read_faces([examples]))
+    photos = [Photo.read(faces[30].photo) for _ in range(4)]
+    assert len({marker.fit(photo, marker.find(photo).faces[0]).points.tobytes() for photo in photos}) == 1
+
+
 def test_two_rough_clicks_give_the_fit_that_auto_gives(examples, faces):
     _, marker = marker_for(read_faces([examples]))
     photo, eyes = Photo.read(faces[30].photo), faces[30].points[:2] + np.array([(6, -5), (-5, 6)])

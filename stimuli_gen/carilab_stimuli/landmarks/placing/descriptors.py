@@ -70,7 +70,8 @@ def _histograms(channel: Image, directions: Matrix, centres: Points, blur: float
 def gradients(channel: Image) -> tuple[Matrix, Matrix, Matrix]:
     """Each pixel's edge in x and in y, and its strength."""
     dx, dy = cv2.Sobel(channel, cv2.CV_32F, 1, 0, ksize=1), cv2.Sobel(channel, cv2.CV_32F, 0, 1, ksize=1)
-    return dx, dy, cv2.magnitude(dx, dy)
+    # The rounding of cv2.magnitude follows where the arrays lie in memory, so fits would not repeat.
+    return dx, dy, np.sqrt(dx * dx + dy * dy)
 
 
 def edge_votes(dx: Matrix, dy: Matrix, strength: Matrix, directions: Matrix = _NARROW) -> Iterator[Matrix]:
