@@ -17,3 +17,9 @@ class Face:
     size: tuple[int, int] | None = None
     """Width and height of the upright photo, where they have been read."""
     landmark_file: Path | None = None
+    checked: bool = False
+    """Whether `auto` found these points to lie on this very photo."""
+
+    @property
+    def needs_picture_check(self) -> bool:
+        return not (self.checked or self.origin == "reviewed")

@@ -38,9 +38,9 @@ class Entry:
     def face(self) -> Face | None:
         if (marks := self.landmarks) is None:
             return None
-        origin = marks.note.origin
+        name, note = self.photo.stem.strip(), marks.note
         return Face(
-            self.photo.stem.strip(), self.photo, marks.points, marks.lines, origin, self.size, marks.file
+            name, self.photo, marks.points, marks.lines, note.origin, self.size, marks.file, note.checked
         )
 
 

@@ -49,7 +49,7 @@ def check_training_textures(faces: Sequence[Face], frame: TextureFrame, textures
     faults = [
         describe(face, MISPLACED)
         for face, match in zip(faces, matches, strict=True)
-        if is_misplaced(match) and face.origin != "reviewed"
+        if is_misplaced(match) and face.needs_picture_check
     ]
     if any(face.origin == "given" for face in faces) and are_all_misplaced(frame, textures):
         faults.insert(0, f"{faces[0].photo.parent}: {ALL_MISPLACED}")

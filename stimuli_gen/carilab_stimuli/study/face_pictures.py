@@ -55,7 +55,7 @@ class FacePictures:
         self._trained_on = bool(
             (self.model.training_shapes == portrait.subject.points).all(axis=(1, 2)).any()
         )
-        if face.origin == "given" and self.model.measures and not self._trained_on:
+        if face.needs_picture_check and self.model.measures and not self._trained_on:
             check_target_texture(face, self.model.frame, portrait.texture, self.model.average_texture)
         with naming(face.photo):
             self.displacements, self.shapes = design.displacements(portrait.subject, named), {}

@@ -29,6 +29,8 @@ class Note:
     """Whether points were moved in the editor."""
     before_review: Unreviewed = "given"
     """What reviewed points were until they were accepted."""
+    checked: bool = False
+    """Whether `auto` found these points to lie on this very photo."""
 
     @property
     def unreviewed_origin(self) -> Unreviewed:
@@ -53,7 +55,7 @@ def _fingerprint(points: Points) -> str:
 
 def note_text(photo: Path, points: Points, note: Note) -> str:
     fields = {"format_version": NOTE_FORMAT, **asdict(note), "points_sha256": _fingerprint(points)}
-    if note.origin == "reviewed":
+    if note.origin == "reviewed" or note.checked:
         fields["photo_sha256"] = sha256_of(photo)
     return json.dumps(fields, indent=1) + "\n"
 
@@ -75,7 +77,7 @@ def read_note(path: Path, points: Points, photo: Path) -> Note:
         if fields["points_sha256"] != _fingerprint(points):
             return Note(learnt=note.learnt)
         if "photo_sha256" in fields and fields["photo_sha256"] != sha256_of(photo):
-            return replace(note, origin=note.before_review)
+            return replace(note, origin=note.unreviewed_origin, checked=False)
         return note
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise CarilabError(f"{path}: is damaged. Delete it, and the landmarks count as given.") from error
@@ -93,4 +95,5 @@ def _note_of(fields: dict[str, Any]) -> Note:
     if origin not in get_args(Origin) or before_review not in get_args(Unreviewed):
         raise ValueError
     doubt = max(0.0, min(99.0, float(fields["doubt"])))
-    return Note(origin, doubt, str(fields["learnt"]), bool(fields["corrected"]), before_review)
+    checked = bool(fields.get("checked"))
+    return Note(origin, doubt, str(fields["learnt"]), bool(fields["corrected"]), before_review, checked)
