@@ -188,7 +188,7 @@ def results_paragraph(question: Question, alpha: float) -> str:
         if any(question.one(scope, option).note == NO_SPREAD for scope in SCOPES):
             sentences.append("As these answers did not vary, the variance was that of one differing answer.")
     if len(options) < len(ranked) > 2 and any(question.one(scope).computed for scope in SCOPES):
-        sentences.append("None of the other shares differed significantly from chance.")
+        sentences.append("No other share differed significantly from chance.")
     leads = [
         (
             f"{'was' if test.p < alpha else 'was not'} significant "
