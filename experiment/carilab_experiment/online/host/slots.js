@@ -14,6 +14,7 @@ const AT_WORK = ["claimed", "begun"];
 /** A roll call goes to the holders of this many slots, who count as gone if they miss so many. */
 const CALLED = 20;
 const CALLS = 4;
+const MOST_CALLS = 30;
 const LEAST_TRIES = 8;
 
 /** For each slot, how many have finished in it or were lately at work, and the time `until` which it is held. */
@@ -83,18 +84,18 @@ export class Lease {
    */
   async claim() {
     const { jatos, online } = this;
-    const deadline = this.now() + 3 * jatos.channelSendingTimeoutTime;
+    let deadline = this.now() + 3 * jatos.channelSendingTimeoutTime;
     const fresh = this.now() + online.lease_ms;
     const calls = new Map();
     const missed = (load) => calls.get(`${load.slot} ${load.until}`) ?? 0;
-    for (let tries = 0; tries < LEAST_TRIES || this.now() < deadline;) {
+    for (let tries = 0, made = 0; tries < LEAST_TRIES || this.now() < deadline;) {
       const { earlier } = this;
       if (earlier && (earlier.state !== "claimed" || earlier.until > this.now())) return earlier.slot;
       const ranked = rankSlots(loadsOf(this.#entries(), online, this.now()), fresh);
       const [{ slot, until }] = ranked;
       // Renewals are too rare to tell who has just left, so those who seem to have are asked.
-      if (until && missed(ranked[0]) < CALLS && this.now() < deadline - jatos.channelSendingTimeoutTime) {
-        const called = ranked.slice(0, CALLED);
+      if (until && missed(ranked[0]) < CALLS && made++ < MOST_CALLS) {
+        const [called, began] = [ranked.slice(0, CALLED), this.now()];
         // Only a call that has gone out can be missed.
         if (
           await Promise.race([this.#write(this.rollCall, called.at(-1).until), sleep(jatos.httpRetryWait)])
@@ -102,6 +103,8 @@ export class Lease {
           for (const load of called) calls.set(`${load.slot} ${load.until}`, missed(load) + 1);
         }
         await sleep(jatos.httpRetryWait);
+        // Calls and claims have their own allowances, so that lost claims never cut the roll call short.
+        deadline += this.now() - began;
       } else if (await this.#write(this.name, this.#lasting(slot, "claimed"), { ifUnchanged: true })) {
         return slot;
       } else {

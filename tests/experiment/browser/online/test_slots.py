@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 import time
 
 import pytest
@@ -53,13 +54,18 @@ def test_a_slot_is_kept_through_a_reload_but_a_replacement_gets_it_at_once(put_o
     assert site.visit(4)["slot"] == 2
 
 
-def test_a_roll_call_tells_somebody_whose_browser_crashed_from_somebody_who_is_reading(put_online, visit):
+@pytest.mark.parametrize(("outage_s", "patience_ms"), [(0, 5000), (4, 1000)])
+def test_a_roll_call_tells_somebody_whose_browser_crashed_from_somebody_who_is_reading(
+    put_online, visit, outage_s, patience_ms
+):
     site = put_online(online={"participants": 2})
     reader = visit(site.link(1))
     reader.answer("consent:y", "full_screen:Space")
     reader.page.wait_for_selector("body[data-awaiting=instructions]", state="attached")
     assert site.visit(2, answers=1, leaving="crash")["slot"] == 2
-    assert site.visit(3, jatos={"httpRetryWait": 500, "channelSendingTimeoutTime": 5000})["slot"] == 2
+    site.jatos.faults.down = True
+    threading.Timer(outage_s, setattr, (site.jatos.faults, "down", False)).start()
+    assert site.visit(3, jatos={"httpRetryWait": 500, "channelSendingTimeoutTime": patience_ms})["slot"] == 2
 
 
 def test_more_people_than_planned_go_round_the_slots_again(put_online):
