@@ -15,10 +15,10 @@ from carilab_protocols.manifest import manifest_text, read_manifest
 from carilab_protocols.study import Study, read_study
 
 EDITS = list(json.loads((Path(__file__).parents[1] / "protocols/format_1/hashes.json").read_bytes()))
-UNSEEN = ("title", "faces.training", "faces.target_folder", "analysis.", "computer", "simulation.")
+UNSEEN = ("title", "faces.training", "faces.target_folder", "analysis.", "computer", "online.", "simulation.")
 AMENDABLE = (
     *("names", "session.text.", "session.keys.", "session.timing.", "session.rest_"),
-    *("session.font", "session.picture_height_deg"),
+    *("session.font", "session.picture_height_", "session.browser."),
 )
 
 
@@ -64,6 +64,7 @@ def test_every_setting_that_a_participant_can_see_is_frozen(running, sit_down, t
             return False
 
     lines = [*filter(None, EDITS), "session.text.same_person = 'Again?'", "viewing.sharp = {}"]
+    lines += ["online.participants = 8", "session.picture_height_cm = 9", "session.browser.touch = false"]
     assert {line.split()[0].split(".")[0] for line in lines} | {"format_version", "parts"} == set(
         Study.model_fields
     )
