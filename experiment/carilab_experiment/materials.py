@@ -1,6 +1,6 @@
 """A study's pictures and texts, checked before anybody sits down."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +23,8 @@ class Materials:
     """By face and transform."""
     fingerprints: dict[str, str]
     """By the log's column."""
+    picture_hashes: dict[tuple[str, str], str] = field(default_factory=dict)
+    """The manifest's, which each of `pictures` has been checked against."""
 
     @property
     def study(self) -> Study:
@@ -72,6 +74,7 @@ def read_materials(folder: StudyFolder) -> Materials:
             "stimuli_sha256": pictures_fingerprint(stimuli),
             "analysis_sha256": study.analysis_fingerprint(),
         },
+        {(stimulus.face, stimulus.transform): stimulus.sha256 for stimulus in stimuli},
     )
 
 

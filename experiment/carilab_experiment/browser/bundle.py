@@ -14,7 +14,6 @@ from carilab_experiment.browser.script import Json, Scriptwriter
 from carilab_experiment.mask import noise_mask
 from carilab_experiment.materials import Materials
 from carilab_protocols import plan
-from carilab_protocols.files import sha256_of
 from carilab_protocols.timeline import ENTER, SPACE, Screen
 
 PLAYER = Path(__file__).with_name("player")
@@ -29,7 +28,7 @@ class Bundle:
     def __init__(self, materials: Materials) -> None:
         self._materials = materials
         self._names = {
-            picture: sha256_of(path)[:HASH_LENGTH] + path.suffix.lower()
+            picture: materials.picture_hashes[picture][:HASH_LENGTH] + path.suffix.lower()
             for picture, path in materials.pictures.items()
         }
         self.scriptwriter = Scriptwriter(self._names)

@@ -36,7 +36,6 @@ class _Lab:
         self._calls: SimpleQueue[tuple[str, Json, Future[Json]]] = SimpleQueue()
         self._page = 0
         self._last_event: Event | None = None
-        self._must_confirm = bool(session.writer.records)
         self.outcome = "stopped"
 
     def call(self, name: str, body: Json) -> Json:
@@ -84,7 +83,7 @@ class _Lab:
     def _identity(self) -> Json:
         """The page that was loaded last takes the session over."""
         self._page += 1
-        greeting = self._session.same_person_screen() if self._must_confirm else None
+        greeting = self._session.same_person_screen() if self._last_event is None else None
         return {
             "page": self._page,
             "earlier": list(map(answer_json, self._session.answers_so_far())),
@@ -98,7 +97,7 @@ class _Lab:
         except ValidationError as error:
             raise BadEvent(error.errors()[0]["msg"]) from error
         if event != self._last_event:
-            self._last_event, self._must_confirm = event, False
+            self._last_event = event
             yield event
 
 
