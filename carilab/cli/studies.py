@@ -1,13 +1,16 @@
 """Commands that start a study: demo, init and stimuli."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import carilab
 from carilab.cli.analysis import print_results
 from carilab.cli.output import command_line, counted, finish, print_copies, print_notes
+
+if TYPE_CHECKING:
+    from carilab_protocols.study import Study
 
 app = typer.Typer()
 PANEL = "A study, step by step"
@@ -65,14 +68,22 @@ def init(
         norm_by=norm_by,
         pictures=pictures,
     )
+    written = _read(settings.parent)
     if faces == "embedded" and pictures is None:
         print(f"The embedded faces are synthetic. For real ones: {command_line('fetch', 'london')}")
     else:
-        _print_table(settings.parent)
+        _print_table(settings.parent, written)
         _print_advice_on_names(protocol)
-        _print_lack_of_second_photos(settings.parent)
-    _print_plan_faults(settings.parent)
+        _print_lack_of_second_photos(settings.parent, written)
+    _print_plan_faults(written)
     finish(f"Wrote {settings}.", f"read and edit it, then: {command_line('stimuli', study)}")
+
+
+def _read(study: Path) -> "Study":
+    from carilab_protocols.folder import StudyFolder
+    from carilab_protocols.study import read_study
+
+    return read_study(StudyFolder(study))
 
 
 def _print_advice_on_names(protocol: str) -> None:
@@ -82,34 +93,27 @@ def _print_advice_on_names(protocol: str) -> None:
         print("Check the targets' names under [names]. If participants don't know them, set learning = true.")
 
 
-def _print_lack_of_second_photos(study: Path) -> None:
-    from carilab_protocols.folder import StudyFolder
-    from carilab_protocols.study import read_study
+def _print_lack_of_second_photos(study: Path, settings: "Study") -> None:
     from carilab_stimuli.study.faces import read_study_faces, second_photo_fault
 
-    settings = read_study(StudyFolder(study))
     if not any(condition.photo for condition in settings.conditions.values()):
         return
     if fault := second_photo_fault(settings, read_study_faces(study, settings.faces)):
         print(f"To mend before the stimuli can be made: {fault}")
 
 
-def _print_plan_faults(study: Path) -> None:
+def _print_plan_faults(settings: "Study") -> None:
     """Now, and not only once the pictures have been made."""
-    from carilab_protocols.folder import StudyFolder
     from carilab_protocols.plan import plan_faults
-    from carilab_protocols.study import read_study
 
-    for fault in plan_faults(read_study(StudyFolder(study))):
+    for fault in plan_faults(settings):
         print(f"To mend before a session can run: {fault}")
 
 
-def _print_table(study: Path) -> None:
-    from carilab_protocols.folder import StudyFolder
-    from carilab_protocols.study import read_study
+def _print_table(study: Path, settings: "Study") -> None:
     from carilab_stimuli.study.faces import study_table
 
-    if (settings := read_study(StudyFolder(study))).faces.table:
+    if settings.faces.table:
         table = study_table(study, settings.faces)
         print(
             f"The faces table is {' and '.join(file.name for file in table.files)}.",
