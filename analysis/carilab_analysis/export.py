@@ -13,7 +13,7 @@ from carilab_analysis.mixed_models import SCRIPT, r_script
 from carilab_analysis.outcome import compute_outcome
 from carilab_analysis.reading.cells import constant, filled, present, recode
 from carilab_analysis.reading.trials import WHOLE_NUMBERS
-from carilab_analysis.words import counted
+from carilab_analysis.words import ANONYMOUS, counted
 from carilab_analysis.writing import MARKS, results_folder, write_table
 from carilab_protocols.errors import CarilabError
 from carilab_protocols.files.ids import SESSION
@@ -123,7 +123,9 @@ def _without_ids(trials: pd.DataFrame) -> pd.DataFrame:
     )
     order = answers.groupby(trials["participant"], observed=True).transform("sum")
     trials = trials.iloc[order.argsort(kind="stable")]
-    people = {name: f"anon-{number:03}" for number, name in enumerate(present(trials["participant"]), 1)}
+    people = {
+        name: f"{ANONYMOUS}{number:03}" for number, name in enumerate(present(trials["participant"]), 1)
+    }
     theirs = [name for name in present(trials["session"]) if not re.fullmatch(SESSION, name)]
     visits = {name: f"visit-{number}" for number, name in enumerate(theirs, 1)}
     return trials.assign(

@@ -6,6 +6,9 @@ from carilab_protocols.words import counted, spelt, spoken
 
 __all__ = ["capitalised", "counted", "heading", "listed", "spelt", "spoken", "uncapitalised"]
 
+ANONYMOUS = "anon-"
+"""What stands for a participant's code in an export or a shared archive begins with this."""
+
 
 def listed(items: Iterable[object], most: int = 8, last: str = "and") -> str:
     """`a, b and c`, cut short after `most` items."""

@@ -12,7 +12,7 @@ from carilab_analysis.reading.cells import Faults, present, recode
 from carilab_analysis.reading.labels import RARER, is_ours
 from carilab_analysis.reading.sheets import place
 from carilab_analysis.statistics.clustered import Indices
-from carilab_analysis.words import counted, listed
+from carilab_analysis.words import ANONYMOUS, counted, listed
 from carilab_protocols.errors import CarilabError, refuse
 from carilab_protocols.files.log import RT_ROUNDING_S
 from carilab_protocols.files.online import is_online
@@ -165,7 +165,9 @@ def warn_of_shared_places(trials: pd.DataFrame, diagnostics: Diagnostics) -> Non
             f"Slot clash: several participants sat in slot {listed(slots, 5)}. Their answers all count, but "
             "the counterbalancing is uneven. Give each computer its own number under [computer]."
         )
-        diagnostics.warn(plain if all(name.startswith("anon-") for name in in_lab) else advised, shared=plain)
+        diagnostics.warn(
+            plain if all(name.startswith(ANONYMOUS) for name in in_lab) else advised, shared=plain
+        )
 
 
 def warn_of_stray_faces(trials: pd.DataFrame, targets: Collection[str], diagnostics: Diagnostics) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from carilab_analysis.reading.responses import YES_OR_NO
 from carilab_analysis.sharing.stand_ins import StandIns
+from carilab_analysis.words import ANONYMOUS
 from carilab_protocols.files.ids import SESSION, log_stem, plain_id
 from carilab_protocols.files.log import Log
 from carilab_protocols.files.summary import Summary
@@ -66,7 +67,7 @@ def sharers(logs: Sequence[Summary], study: Study, first_analysis: str) -> list[
     slots = {old: new for own in alike.values() for old, new in zip(own, sorted(own), strict=True)}
     digits = max(3, len(str(len(logs))))
     return [
-        Sharer(log, f"anon-{number:0{digits}}", slots[log.slot], sessions[log.path])
+        Sharer(log, f"{ANONYMOUS}{number:0{digits}}", slots[log.slot], sessions[log.path])
         for number, log in enumerate(logs, 1)
     ]
 
