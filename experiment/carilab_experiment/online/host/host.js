@@ -2,9 +2,9 @@
 
 import { sleep } from "../player/download.js";
 import { identify, randomId } from "./identity.js";
+import { Lease } from "./lease.js";
 import { Memory } from "./memory.js";
 import { Outbox } from "./outbox.js";
-import { Lease } from "./slots.js";
 
 const WRONG_CLOCK_MS = 60_000;
 const NOTICEABLE_MS = 500;
@@ -72,10 +72,10 @@ export class JatosHost {
       const { wantedSlot } = this.person;
       state.slot = this.online.scripts.includes(wantedSlot) ? wantedSlot : await this.lease.claim();
     }
+    if (!this.#isReplaced) this.#renew();
     const script = await this.#script(state.slot);
     clearTimeout(slow);
     if (this.#isReplaced) return forever();
-    this.#renew();
     this.#notice(null);
     return script;
   }

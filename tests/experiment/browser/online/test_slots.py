@@ -46,12 +46,52 @@ def test_a_drop_out_is_replaced_once_the_lease_has_run_out_and_may_still_finish(
     assert ([one.slot for one in status.participants if one.finished], status.problems) == ([1, 1, 2], ())
 
 
-def test_a_slot_is_kept_through_a_reload_but_a_replacement_gets_it_at_once(put_online):
+def test_whoever_closes_the_page_keeps_their_slot_while_another_is_free(put_online):
+    site = put_online(online={"participants": 3, "lease_minutes": 0.2})
+    site.visit(1, answers=1, leaving="closing")
+    time.sleep(1.5)
+    assert [site.visit(number)["slot"] for number in (2, 1, 3)] == [2, 1, 3]
+
+
+@pytest.mark.parametrize("ways", [("crash", "closing"), ("closing", "crash"), ("escape", "closing")])
+def test_replacements_get_the_slots_of_those_who_left_and_the_longest_gone_first(put_online, ways):
     site = put_online(online={"participants": 3})
-    site.visit(1, answers=1, leaving="crash")
-    assert site.visit(2, answers=1, leaving="closing")["slot"] == 2
-    assert site.visit(3)["slot"] == 3
-    assert site.visit(4)["slot"] == 2
+    site.visit(1)
+    assert [site.visit(number, answers=1, leaving=way)["slot"] for number, way in enumerate(ways, 2)] == [
+        2,
+        3,
+    ]
+    assert [site.visit(number)["slot"] for number in (4, 5)] == [2, 3]
+
+
+CROWDS = {
+    "a rush on a failing network": {
+        "lease_minutes": 2,
+        "arrivalMs": 20_000,
+        "thinkMs": 3000,
+        "awayMs": [0, 5000],
+        "replacedAfterMs": [10_000, 30_000],
+        "network": {"roundTripMs": [20, 600], "failing": 0.2, "unacknowledged": 0.1},
+    },
+    "people's pace, with breaks of minutes": {
+        "lease_minutes": 10,
+        "arrivalMs": 1_200_000,
+        "thinkMs": 40_000,
+        "awayMs": [60_000, 180_000],
+        "replacedAfterMs": [240_000, 480_000],
+        "network": {"roundTripMs": [20, 300], "failing": 0.01, "unacknowledged": 0.01},
+    },
+}
+
+
+@pytest.mark.parametrize("crowd", CROWDS)
+def test_a_crowd_with_drop_outs_finishes_every_slot_once(put_online, crowd):
+    habits = CROWDS[crowd] | {"places": 100, "dropOuts": 0.3, "returners": 0.2, "questions": 8}
+    site = put_online(faces=4, online={"participants": 100, "lease_minutes": habits.pop("lease_minutes")})
+    for seed in range(6):
+        people = site.jatos.node("crowd.mjs", site.scratch, link=site.jatos.link(), seed=seed, **habits)
+        assert len(people) > 115
+        assert slots(person for person in people if person["link"]) == list(range(1, 101)), f"seed {seed}"
 
 
 @pytest.mark.parametrize(("outage_s", "patience_ms"), [(0, 5000), (4, 1000)])
@@ -81,6 +121,16 @@ def test_without_a_channel_the_empty_session_does_not_give_everybody_the_first_s
     assert len(set(slots(visits))) > 1
     assert all(visit["link"] for visit in visits)
     assert len(site.imported().added) == 8
+
+
+def test_a_channel_that_opens_late_takes_no_slot_that_is_held_and_spoils_no_finished_entry(site):
+    site.together([1, 2])
+    finished = dict(site.jatos.batch)
+    site.jatos.faults.no_websocket = True
+    threading.Timer(1.5, setattr, (site.jatos.faults, "no_websocket", False)).start()
+    late = site.together([1, 3], browser="other", answers=1, jatos={"channelOpeningBackoffTimeMin": 100})
+    assert late[1]["slot"] == 3
+    assert finished.items() <= site.jatos.batch.items()
 
 
 @pytest.mark.parametrize(

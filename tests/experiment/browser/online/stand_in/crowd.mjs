@@ -1,11 +1,14 @@
 // A study on Prolific: every place is taken at about the same time, and a drop-out's place goes to somebody new.
 
-import { setTimeout as sleep } from "node:timers/promises";
+import { simulateNetwork } from "./network.mjs";
+import { report, seeded, settings, sleep, visit } from "./participant.mjs";
 
-import { report, seeded, settings, visit } from "./participant.mjs";
+const PATIENCE_MS = 7_200_000;
 
 const { link, places, arrivalMs, dropOuts, returners, questions, thinkMs, replacedAfterMs, seed } = settings;
+const { awayMs = [0, 0], network } = settings;
 const people = [];
+if (network) simulateNetwork(network, settings.modules, seeded(seed));
 
 async function fill(place) {
   const random = seeded(seed * 100_000 + place);
@@ -18,8 +21,12 @@ async function fill(place) {
     const stored = {};
     const come = async (address, answers) => {
       const leaving = ["closing", "escape", "crash"][Math.floor(random() * 3)];
-      const result = await visit({ address, stored, answers, leaving, thinkMs, seed: Math.floor(random() * 1e6) });
-      Object.assign(person, { code: result.code, link: result.link, given: person.given + result.given.length });
+      const habits = { answers, leaving, thinkMs, seed: Math.floor(random() * 1e6), patienceMs: PATIENCE_MS };
+      // A page learns the server's time only to a second or so.
+      const result = await visit({ address, stored, clockErrorMs: between([-1000, 0]), ...habits });
+      const { code, link, slot, waitedMs, given } = result;
+      Object.assign(person, { code, link, slot, given: person.given + given.length });
+      person.waitedMs ??= waitedMs;
       return result;
     };
     const address = `${link}PROLIFIC_PID=${person.id}`;
@@ -29,6 +36,7 @@ async function fill(place) {
       await sleep(between(replacedAfterMs));
     } else {
       const first = random() < returners ? await come(address, someAnswers()) : null;
+      if (first) await sleep(between(awayMs));
       await come(first && random() < 0.5 ? first.page : address);
     }
     if (person.link) return;

@@ -1,13 +1,13 @@
 // A scripted participant: the archive's own host and interpreter, without a screen.
 
 import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 
 import "./jatos.js";
 
 export const settings = await json(process.stdin);
 const { JatosHost } = await import(`${settings.modules}/host/host.js`);
 const { interpret } = await import(`${settings.modules}/player/interpreter.js`);
+export const { sleep } = await import(`${settings.modules}/player/download.js`);
 
 export function report(result) {
   process.stdout.write(JSON.stringify(result), () => process.exit());
@@ -74,7 +74,9 @@ export async function visit({ address, stored, answers = Infinity, leaving = "cl
     const now = () => Date.now() - clockErrorMs;
     const { earlier } = await host.identity();
     if (outcome !== "finished") return host.finish(outcome, "The screen is too small.");
+    const asked = now();
     const session = interpret(await host.claim(), earlier);
+    result.waitedMs = now() - asked;
     let next = session.next();
     const apparatus = { browser: "Script 1", system: "None", screen_px: [800, 600], refresh_hz: 60, picture_px: 300 };
     if (!next.done) await host.append({ type: "sitting", time: now(), ...apparatus });

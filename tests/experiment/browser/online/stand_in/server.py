@@ -156,7 +156,7 @@ class Jatos:
 
     def node(self, script, folder, **settings):
         """Run a script of this folder, with the archive's own modules, which are unpacked into `folder`."""
-        for name in (name for name in self.assets if name.endswith(".js")):
+        for name in (name for name in self.assets if name.endswith((".js", ".json"))):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(self.assets[name])
         (folder / "package.json").write_text('{"type": "module"}')

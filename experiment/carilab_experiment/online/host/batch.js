@@ -1,0 +1,62 @@
+// JATOS's batch session: one document that all participants share. The server makes their writes one after
+// another, and tells everybody of each, in that order.
+
+import { sleep } from "../player/download.js";
+
+/** The pauses between tries grow, so that a slow server is not swamped. */
+const PAUSE_GROWTH = 1.15;
+const LONGEST_PAUSE = 15;
+
+const isSame = (one, other) =>
+  typeof one === "object" ? Object.keys(one).every((key) => one[key] === other?.[key]) : one === other;
+
+export class BatchSession {
+  #listeners = new Set();
+
+  constructor(jatos) {
+    this.jatos = jatos;
+    // A versioned write fails if anybody wrote anything while it travelled. In a crowd, nearly all do.
+    jatos.batchSessionVersioning = false;
+    jatos.onBatchSession((path) => this.#listeners.forEach((listener) => listener(path.slice(1))));
+  }
+
+  /** `listener` gets the name of each thing that is written, as soon as it can be read. */
+  listen(listener) {
+    this.#listeners.add(listener);
+  }
+
+  /** It is empty while the channel is down. */
+  all() {
+    return { ...this.jatos.batchSession.getAll() };
+  }
+
+  read(name) {
+    try {
+      return this.jatos.batchSession.get(name);
+    } catch {
+      return undefined; // Somebody has made the session something other than an object.
+    }
+  }
+
+  /**
+   * Write again and again while `isWanted()`, until the server tells of it. Gives what `look()` saw at that
+   * moment, which is every earlier write and no later one, or null if it never came.
+   */
+  async write(name, value, isWanted, look = () => true) {
+    let [seen, listener] = [null, null];
+    const told = new Promise((resolve) => {
+      listener = (written) => {
+        if (written === name && isSame(value, this.read(name))) resolve((seen ??= look()));
+      };
+    });
+    this.#listeners.add(listener);
+    for (let tries = 0; !seen && isWanted(); tries += 1) {
+      // The acknowledgement can be lost, and says less.
+      Promise.resolve(this.jatos.batchSession.set(name, value)).catch(() => {});
+      const pause = this.jatos.httpRetryWait * Math.min(PAUSE_GROWTH ** tries, LONGEST_PAUSE);
+      await Promise.race([told, sleep(pause)]);
+    }
+    this.#listeners.delete(listener);
+    return seen;
+  }
+}

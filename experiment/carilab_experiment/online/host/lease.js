@@ -1,0 +1,144 @@
+// One person's hold on a slot: claiming it, keeping it and giving it up. slots.js describes the entries.
+
+import { sleep } from "../player/download.js";
+import { BatchSession } from "./batch.js";
+import { arrivals, CALLED, loadsOf, rankSlots, RENEWALS } from "./slots.js";
+
+/** A holder who misses this many roll calls is gone. */
+const CALLS = 4;
+const MOST_CALLS = 30;
+const MOST_BIDS = 100;
+
+export class Lease {
+  /** What a renewal would write; null while no slot is held. */
+  #entry = null;
+  /** The entry that was written last, or is on its way. */
+  #sent = null;
+  /** When the latest newcomer was seen. */
+  #lastArrival = 0;
+
+  /** `now()` is the server's time, since participants' clocks differ. */
+  constructor(person, online, jatos, now, isWatched) {
+    Object.assign(this, { person, online, jatos, now, isWatched });
+    this.prefix = person.source === "pilot" ? "pilot-" : "slot-";
+    this.name = this.prefix + person.ticket;
+    this.rollCall = `${this.prefix}call`;
+    this.batch = new BatchSession(jatos);
+    this.batch.listen((name) => this.#hear(name));
+  }
+
+  /** This person's entry, if they have been here before. */
+  get earlier() {
+    const entry = this.online.settled[this.person.ticket] ?? this.batch.read(this.name);
+    return this.online.scripts.includes(entry?.slot) && !entry.isBid ? entry : null;
+  }
+
+  /** The slot in which they have answered, or whose lease they still have. */
+  get #ownSlot() {
+    const { earlier } = this;
+    return earlier && (earlier.state !== "claimed" || earlier.until > this.now()) ? earlier.slot : null;
+  }
+
+  /** Everybody else's. What the researcher had imported by the time of packing overrules the batch session. */
+  #loads() {
+    const named = this.batch.all();
+    for (const [ticket, entry] of Object.entries(this.online.settled)) named[`slot-${ticket}`] = entry;
+    const names = Object.keys(named).filter((name) => name.startsWith(this.prefix) && name !== this.name);
+    return loadsOf(names.map((name) => named[name]).filter(Boolean), this.online, this.now());
+  }
+
+  /**
+   * Of those who bid for one slot, it goes to the first that the server hears. The others bid for the next
+   * ones, in their order. A session that read as empty, because the channel was down, is found out likewise.
+   */
+  async claim() {
+    const { online, jatos } = this;
+    const calls = new Map();
+    const key = (load) => `${load.slot} ${load.until}`;
+    const missed = (load) => calls.get(key(load)) ?? 0;
+    let [callsLeft, bidsLeft, ahead] = [MOST_CALLS, MOST_BIDS, 0];
+    const isFree = (load) => load && (!load.isDoubted || missed(load) >= CALLS || !callsLeft);
+    this.#lastArrival = this.now();
+    while (bidsLeft && !this.#ownSlot) {
+      // A later newcomer may take the slot that was meant for this one, and leave one that was held until then.
+      const ranked = rankSlots(this.#loads(), this.#lastArrival + online.lease_ms);
+      const best = [ranked[ahead], ranked[0]].find(isFree);
+      if (best) {
+        const after = await this.#bid(best.slot);
+        if (!after) break;
+        if (!arrivals(best, after)) return best.slot;
+        ahead = arrivals(best, after) - 1;
+        bidsLeft -= 1;
+      } else {
+        // Renewals are too rare to tell who has just left, so those who seem to have are asked.
+        const called = ranked.slice(0, CALLED);
+        if (!(await this.batch.write(this.rollCall, called.at(-1).until, this.#patience()))) break;
+        await sleep(jatos.httpRetryWait);
+        for (const load of called) calls.set(key(load), missed(load) + 1);
+        callsLeft -= 1;
+      }
+    }
+    // Some networks pass no WebSocket. A slot drawn by lot is better than a participant turned away.
+    return this.#ownSlot ?? online.slots[parseInt(this.person.ticket, 16) % online.slots.length];
+  }
+
+  /** Gives the slot's load as it was when the server heard the bid, or null if it never did. */
+  #bid(slot) {
+    const bid = { ...this.#lasting(slot, "claimed"), isBid: true };
+    const look = () => this.#loads().find((load) => load.slot === slot);
+    return this.batch.write(this.name, bid, this.#patience(), look);
+  }
+
+  /** A channel that opens late may show that they have a slot already. */
+  #patience() {
+    const deadline = this.now() + 3 * this.jatos.channelSendingTimeoutTime;
+    return () => this.now() < deadline && !this.#ownSlot;
+  }
+
+  #hear(name) {
+    if (name === this.rollCall) this.#answerCall();
+    else if (!this.#entry && name !== this.name && this.batch.read(name)?.isBid)
+      this.#lastArrival = this.now();
+  }
+
+  /** Whoever has the page before them is still there, even if they are only reading. */
+  #answerCall() {
+    const entry = this.#entry;
+    if (!entry || entry.until < this.now() || this.earlier?.until > this.batch.read(this.rollCall)) return;
+    this.#hold(this.isWatched() ? this.#lasting(entry.slot, entry.state) : entry);
+  }
+
+  /** Called with each answer. Every write goes to every participant, so few of them are made. */
+  renew(slot, state) {
+    const entry = (this.#entry = this.#lasting(slot, state));
+    const isRecent = entry.until - this.#sent?.until <= this.online.lease_ms / RENEWALS;
+    if (!isRecent || state !== this.#sent.state || this.#sent.hasLeft) this.#hold(entry);
+  }
+
+  /** They may come back, so only a newcomer who finds no free slot takes theirs. */
+  giveUp() {
+    const entry = this.#entry;
+    this.#entry = null;
+    if (entry) this.#hold({ ...this.#lasting(entry.slot, entry.state), hasLeft: true });
+  }
+
+  /** Another tab has taken over. */
+  forget() {
+    this.#entry = this.#sent = null;
+  }
+
+  async settle(slot, state) {
+    this.forget();
+    const isWanted = () => ![state, "done"].includes(this.batch.read(this.name)?.state);
+    await this.batch.write(this.name, { slot, state }, isWanted);
+  }
+
+  #lasting(slot, state) {
+    return { slot, state, until: this.now() + this.online.lease_ms };
+  }
+
+  #hold(entry) {
+    this.#sent = entry;
+    this.batch.write(this.name, entry, () => this.#sent === entry && this.earlier?.state !== "done");
+  }
+}
