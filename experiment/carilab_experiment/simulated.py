@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from time import time
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,8 @@ def draw_answers(study: Study, participants: int, rng: np.random.Generator) -> d
 def _rows_of(model: ModelParticipant, materials: Materials, participant: str) -> list[Record]:
     cells: list[dict[str, Any]] = []
     Runner(plan.timeline(materials.study, model.slot), model, cells.append).play()
-    return list(map(row_maker(materials, model.apparatus, participant, model.slot, "simulated"), cells))
+    row = row_maker(materials, model.apparatus, participant, model.slot, "simulated")
+    return [row(one, time()) for one in cells]
 
 
 def simulate_logs(folder: StudyFolder, participants: int, seed: int | None) -> list[Path]:

@@ -1,15 +1,14 @@
 """The browser makes no log row. Its events are played through the ordinary runner, which does."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, count, repeat
-from typing import Any
+from dataclasses import dataclass
 
 from carilab_experiment.browser.events import BadEvent, Event, Reply, Sitting
 from carilab_experiment.materials import Materials
 from carilab_experiment.session.display import Answer, Apparatus, Stopped
-from carilab_experiment.session.rows import row_maker, time_text
-from carilab_experiment.session.runner import Runner
+from carilab_experiment.session.rows import row_maker
+from carilab_experiment.session.runner import Mismatch, Runner
 from carilab_protocols import plan
 from carilab_protocols.record import Record, Source
 from carilab_protocols.timeline import Screen
@@ -50,38 +49,34 @@ class Replay:
         return answer
 
 
+@dataclass(frozen=True)
+class OnlineSitting:
+    session: str
+    materials: Materials
+    """The study may have been amended since the sitting before."""
+    opening: Sitting
+    replies: Sequence[Reply]
+
+
 def online_records(
-    materials: Materials,
-    events: Iterable[Event],
-    participant: str,
-    slot: int,
-    source: Source,
-    session_of: Callable[[int], str],
-    amended: Sequence[Materials] = (),
-) -> Iterator[Record]:
-    """One person's log, with the events' own times. `session_of` names each sitting by its number, from 1.
+    sittings: Sequence[OnlineSitting], participant: str, slot: int, source: Source
+) -> tuple[list[Record], str | None]:
+    """One person's log, with the events' own times, as far as their answers fit; and what did not, if any."""
+    events, records = list[Event](), list[Record]()
+    for sitting in sittings:
+        events += [sitting.opening, *sitting.replies]
+    replay = Replay(events)
 
-    `amended` has what the second and later sittings met, if the study may have changed between them.
-    At an event that does not fit, `BadEvent` is raised, after the rows that came before it.
-    """
-    timeline, replay, records = plan.timeline(materials.study, slot), Replay(events), list[Record]()
-
-    def sit(sitting: Sitting, session: str, met: Materials) -> None:
-        row = row_maker(met, sitting.apparatus(), participant, slot, source, online_session=session)
-
-        def store(cells: dict[str, Any]) -> None:
-            records.append(row(cells | {"time": time_text(replay.time)}))
-
+    def sit(sitting: OnlineSitting) -> None:
+        materials, apparatus = sitting.materials, sitting.opening.apparatus()
+        row = row_maker(materials, apparatus, participant, slot, source, online_session=sitting.session)
+        timeline = plan.timeline(materials.study, slot)
         with suppress(Stopped):
-            Runner(
-                timeline if met is materials else plan.timeline(met.study, slot), replay, store, records
-            ).play()
+            Runner(timeline, replay, lambda cells: records.append(row(cells, replay.time)), records).play()
 
     try:
-        later = chain([materials], amended, repeat(materials))
-        for number, sitting, met in zip(count(1), replay.sittings(), later):
-            sit(sitting, session_of(number), met)
-    except BadEvent:
-        yield from records
-        raise
-    yield from records
+        for _, sitting in zip(replay.sittings(), sittings, strict=True):
+            sit(sitting)
+    except (BadEvent, Mismatch) as fault:
+        return records, str(fault)
+    return records, None

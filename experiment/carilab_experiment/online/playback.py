@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from carilab_experiment.browser.events import BadEvent, Event
-from carilab_experiment.browser.replay import online_records
+from carilab_experiment.browser.replay import OnlineSitting, online_records
 from carilab_experiment.materials import Materials
 from carilab_experiment.online.history import Branch, Start
-from carilab_experiment.session.runner import Mismatch
 from carilab_protocols.files.online import Pack, short_hash
 from carilab_protocols.files.versions import Versions
 from carilab_protocols.record import Record, Source
@@ -53,7 +51,7 @@ class Playback:
 
     def play(self, code: str, source: Source, branch: Branch, faults: list[str]) -> Played | None:
         """As far as the answers fit. None if the first does not."""
-        start, met, events = branch[0].start, list[Materials](), list[Event]()
+        start, sittings = branch[0].start, list[OnlineSitting]()
         if start.slot not in self._slots.get(start.study, [start.slot]):
             faults.append(f"the archive has no slot {start.slot}")
             return None
@@ -61,18 +59,12 @@ class Playback:
             if (materials := self.materials_of(stretch.start)) is None:
                 faults.append("some answers are of an archive that was not packed from this folder")
                 break
-            met.append(materials)
-            events += [stretch.sitting, *stretch.replies]
-        sessions, records = [self._session(code, stretch.id) for stretch in branch], list[Record]()
-        if not met:
-            return None
-        try:
-            for record in online_records(
-                met[0], events, code, start.slot, source, lambda number: sessions[number - 1], amended=met[1:]
-            ):
-                records.append(record)  # Those before a bad event are kept.
-        except (BadEvent, Mismatch) as error:
-            faults.append(str(error))
+            session = self._session(code, stretch.id)
+            sittings.append(OnlineSitting(session, materials, stretch.sitting, stretch.replies))
+        records, fault = online_records(sittings, code, start.slot, source)
+        if fault:
+            faults.append(fault)
+        met = [sitting.materials for sitting in sittings]
         rows = frozenset((record.question, record.trial, record.session) for record in records)
         return Played(records, rows, branch[0].sitting.time, met) if records else None
 

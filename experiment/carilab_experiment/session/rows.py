@@ -2,7 +2,6 @@
 
 import platform
 import secrets
-import time
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -23,8 +22,11 @@ def row_maker(
     source: Source,
     *,
     online_session: str | None = None,
-) -> Callable[[dict[str, Any]], Record]:
-    """A function that completes a runner's cells, under a new session ID unless it was sat online."""
+) -> Callable[[dict[str, Any], float], Record]:
+    """A function that makes a row of a runner's cells and their time, in seconds since 1970.
+
+    The session gets a new ID unless it was sat online.
+    """
     measures = asdict(apparatus)
     browser = measures.pop("browser")
     every_row: dict[str, Any] = {
@@ -39,14 +41,10 @@ def row_maker(
         **measures,
     }
 
-    return lambda cells: Record(**every_row, **(cells if "time" in cells else cells | _now()))
+    return lambda cells, time: Record(**every_row, **cells, time=_time_text(time))
 
 
-def _now() -> dict[str, Any]:
-    return {"time": time_text(time.time())}
-
-
-def time_text(seconds_since_1970: float) -> str:
+def _time_text(seconds_since_1970: float) -> str:
     return datetime.fromtimestamp(seconds_since_1970, UTC).isoformat(timespec="milliseconds")
 
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
+from time import time
 
 from carilab_experiment.materials import Materials
 from carilab_experiment.session.display import Answer, Apparatus, Display, Stopped
@@ -40,14 +41,16 @@ class Session:
 
     def runner(self, display: Display) -> Runner:
         row = row_maker(self.materials, display.apparatus, self.participant, self.slot, self.people.source)
-        return Runner(self.timeline, display, lambda cells: self._store(row(cells)), self.writer.records)
+        return Runner(
+            self.timeline, display, lambda cells: self._store(row(cells, time())), self.writer.records
+        )
 
     def same_person_screen(self) -> Screen | None:
         """A newcomer who was given a used code would skip consent, and add to somebody else's log."""
         if not self.writer.records:
             return None
-        time = _local_time(self.writer.records[-1].time)
-        return self.materials.screens.yes_or_no("same_person", participant=self.participant, time=time)
+        last = _local_time(self.writer.records[-1].time)
+        return self.materials.screens.yes_or_no("same_person", participant=self.participant, time=last)
 
     def other_person_error(self) -> CarilabError:
         return CarilabError(

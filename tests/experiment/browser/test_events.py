@@ -3,8 +3,8 @@
 import pytest
 from pydantic import ValidationError
 
-from carilab_experiment.browser.events import EVENT, BadEvent
-from carilab_experiment.browser.replay import online_records
+from carilab_experiment.browser.events import EVENT
+from carilab_experiment.browser.replay import OnlineSitting, online_records
 from carilab_experiment.materials import read_materials
 
 NOON = 1_800_014_400_000
@@ -23,13 +23,18 @@ GOOD = [SITTING, reply(0, option=0), reply(1, option=3), reply(2, option=1), rep
 @pytest.fixture(scope="module")
 def replay(make_study):
     materials = read_materials(make_study(faces=1, parts={"about": ABOUT}))
-    return lambda events: online_records(
-        materials, map(EVENT.validate_python, events), "p", 1, "participant", "s{}".format
-    )
+
+    def play(*sittings):
+        events = [list(map(EVENT.validate_python, sitting)) for sitting in sittings]
+        sat = [OnlineSitting(f"s{n}", materials, first, rest) for n, (first, *rest) in enumerate(events, 1)]
+        return online_records(sat, "p", 1, "participant")
+
+    return play
 
 
 def test_rows_have_the_events_own_times_and_apparatus(replay):
-    rows = list(replay([*GOOD[:3], SITTING | {"browser": "Edge 140"}, *GOOD[3:]]))
+    rows, fault = replay(GOOD[:3], [SITTING | {"browser": "Edge 140"}, *GOOD[3:]])
+    assert fault is None
     assert [(row.position, row.session, row.resumed) for row in rows[1:3]] == [
         (4, "s1", ""),
         (2, "s2", "yes"),
@@ -56,10 +61,9 @@ def test_rows_have_the_events_own_times_and_apparatus(replay):
     ],
 )
 def test_an_event_that_does_not_fit_ends_the_log_and_keeps_the_rows_before_it(replay, place, event):
-    rows = []
-    with pytest.raises(BadEvent):
-        rows.extend(replay([*GOOD[:place], event, *GOOD[place + 1 :]]))
+    rows, fault = replay([*GOOD[:place], event, *GOOD[place + 1 :]])
     assert len(rows) == max(place - 1, 0)
+    assert fault.startswith(f"answer {event['index'] + 1} ")
 
 
 @pytest.mark.parametrize(

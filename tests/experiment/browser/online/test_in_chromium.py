@@ -149,6 +149,7 @@ def test_a_page_from_before_a_new_archive_starts_again_with_it(site, visit, edit
 def test_the_pilot_plays_the_archive_and_its_answers_count_for_nothing(site, serve, visit):
     command = serve("online", "pilot", site.folder.root, "--slot", 3)
     sitter = visit(command.address)
+    sitter.page.evaluate("jatos.channelSendingTimeoutTime = 1e9")  # It must not get on only by timing out.
     answer(sitter, 6)
     sitter.respond(sitter.seen[-1])
     notice_with(sitter, "DONE123")
