@@ -100,6 +100,8 @@ def import_(
         f"{counted(len(imported.added), 'log')} added to {folder.data()}, {len(imported.extended)} extended, "
         f"and {len(imported.already_here)} there already."
     )
+    if imported.unfinished:
+        wrote += f" Of these people, {len(imported.unfinished)} dropped out or may still be at it."
     if imported.to_pay:
         wrote += (
             f"\nThe Prolific IDs of the {len(imported.to_pay)} who finished are in {folder.payment_list}. "

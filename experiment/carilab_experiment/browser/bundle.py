@@ -3,9 +3,8 @@
 import hashlib
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -36,25 +35,18 @@ class Bundle:
     def script(self, slot: int) -> bytes:
         return compact(self.scriptwriter.script(plan.timeline(self._materials.study, slot)))
 
-    def files(
-        self, host: str, scripts: Sequence[str] = (), extra: Mapping[str, Any] | None = None
-    ) -> dict[str, bytes | Path]:
-        """By their address. The page loads `scripts` and then the module `host`; `extra` joins study.json."""
+    def files(self, body: str, extra: Mapping[str, Any]) -> dict[str, bytes | Path]:
+        """By their address. `body` is the HTML that starts the host, and `extra` joins study.json."""
+        # The page has no title of the study's, which could give the hypothesis away.
+        page = Template((PLAYER / "index.html").read_text(encoding="utf-8")).substitute(body=body)
         shown = self._materials.shown_pictures
         return {
-            "index.html": self._page(host, scripts),
-            "study.json": compact({**self._study(), **(extra or {})}),
+            "index.html": page.encode(),
+            "study.json": compact({**self._study(), **extra}),
             **{f"player/{path.name}": path for path in sorted(PLAYER.iterdir()) if path.suffix != ".html"},
             **{f"pictures/{self._names[picture]}": self._materials.pictures[picture] for picture in shown},
             **{f"pictures/{name}": content for name, content in self._mask.items()},
         }
-
-    def _page(self, host: str, scripts: Sequence[str]) -> bytes:
-        """It has no title of the study's, which could give the hypothesis away."""
-        tags = [f'<script src="{escape(script)}"></script>' for script in scripts]
-        tags.append(f'<script type="module" src="{escape(host)}"></script>')
-        page = Template((PLAYER / "index.html").read_text(encoding="utf-8"))
-        return page.substitute(scripts="\n".join(tags)).encode()
 
     def _study(self) -> Json:
         """What is the same in every slot, and all that the player needs until it has claimed one."""

@@ -22,6 +22,7 @@ from carilab_protocols.errors import CarilabError
 from carilab_protocols.loopback import file_response, serving
 
 MAX_EVENT_BYTES = 500_000
+BODY = '<script type="module" src="player/lab.js"></script>'
 REPLY_PATIENCE_S = 2.0
 """How long the page is given to fetch the last reply, before the server goes."""
 
@@ -108,7 +109,7 @@ def _application(lab: _Lab, session: Session, bundle: Bundle, windowed: bool, to
         "picture_cm": wanted_cm(study),
         "screen_width_cm": study.computer.screen_width_cm,
     }
-    files = bundle.files("player/lab.js", extra=extra) | {"script.json": bundle.script(session.slot)}
+    files = bundle.files(BODY, extra) | {"script.json": bundle.script(session.slot)}
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_EVENT_BYTES
 

@@ -5,7 +5,9 @@ import re
 import uuid
 import zipfile
 from collections.abc import Iterator, Sequence
+from html import escape
 from pathlib import Path
+from string import Template
 from typing import IO, Any
 
 from carilab_experiment.browser.bundle import Bundle
@@ -59,7 +61,9 @@ def _assets(
         "completion_link": COMPLETION_LINK,
         "text": settings.text.model_dump(),
     }
-    yield from bundle.files("host/main.js", ["jatos.js"], {"online": online}).items()
+    body = Template((HOST / "body.html").read_text(encoding="utf-8"))
+    words = {"waiting": escape(settings.text.waiting), "offline": escape(settings.text.offline)}
+    yield from bundle.files(body.substitute(words), {"online": online}).items()
     yield from ((f"host/{path.name}", path) for path in sorted(HOST.glob("*.js")))
     for slot in with_progress(pack.slots, "Packing"):
         # Under the version, a page of an earlier archive cannot get this one's script.

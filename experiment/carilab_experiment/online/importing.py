@@ -38,6 +38,8 @@ class Imported:
     already_here: list[Path] = field(default_factory=list)
     pilots: list[Path] = field(default_factory=list)
     """The logs of test runs, which are in none of the lists above."""
+    unfinished: list[str] = field(default_factory=list)
+    """The codes of those with a log who, as far as all imports show, have not answered everything."""
     repeats: list[Path] = field(default_factory=list)
     """Logs of answers that were given a second time. They are kept, and not analysed."""
     faults: dict[str, str] = field(default_factory=dict)
@@ -126,3 +128,5 @@ class _Import:
             outcome, log, repeats = self._stores[source].store(code, goes)
             (imported.pilots if source == "pilot" else getattr(imported, outcome)).append(log)
             imported.repeats.extend(repeats)
+            if source == "participant" and not self.listed[code].finished:
+                imported.unfinished.append(code)

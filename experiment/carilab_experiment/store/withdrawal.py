@@ -186,7 +186,8 @@ def _no_log(people: Participants, participant: str, hint: str = "") -> CarilabEr
     return CarilabError(
         f"{people.folder.data(people.source)} has no log of '{participant}'. {hint}`carilab status` lists "
         "the IDs. If they sat at another computer, withdraw them there; for a pilot, add --pilot. If they "
-        "took part online, import the latest results first."
+        "took part online, import the latest results first. Whoever left there before their first answer, "
+        "or was turned away, has no log: delete the result with their Prolific ID in JATOS."
     )
 
 

@@ -27,7 +27,7 @@ class OnlineTexts(Section):
     )
     start_again: Text = "Start again here"
     stopped: Text = (
-        "You have stopped. Any answers that you gave are stored, under this reference: {participant}"
+        "You have stopped. Any answers that you gave are stored, under this reference:\n{participant}"
     )
     go_on: Text = "Go on with the study"
     saving: Text = (
@@ -36,7 +36,7 @@ class OnlineTexts(Section):
     )
     finished: Text = (
         "Thank you. Your answers are stored. If you ever want them deleted, send the researcher this "
-        "reference: {participant}"
+        "reference:\n{participant}"
     )
     declined: Text = "You have chosen not to take part."
     code: Text = "Your code for Prolific: {code}"

@@ -52,7 +52,10 @@ export class BatchSession {
     this.#listeners.add(listener);
     for (let tries = 0; !seen && isWanted(); tries += 1) {
       // JATOS tells everybody before it acknowledges, and either can be lost.
-      this.jatos.batchSession.set(name, value).then(() => listener(name), () => {});
+      this.jatos.batchSession.set(name, value).then(
+        () => listener(name),
+        () => {},
+      );
       const pause = this.jatos.httpRetryWait * Math.min(PAUSE_GROWTH ** tries, LONGEST_PAUSE);
       await Promise.race([told, sleep(pause)]);
     }

@@ -1,6 +1,7 @@
 // The player's host on JATOS. It reaches the browser only through `page`, so that scripts can sit at it too.
 
 import { sleep } from "../player/download.js";
+import { Ending } from "./ending.js";
 import { identify, randomId } from "./identity.js";
 import { Lease } from "./lease.js";
 import { Memory } from "./memory.js";
@@ -41,6 +42,7 @@ export class JatosHost {
     if (this.person.isPreview) await page.choose(PREVIEW, "Go on with the test run");
     this.memory = new Memory(this.person.code, jatos, page.storage);
     this.lease = new Lease(this.person, online, jatos, () => Date.now() + page.clockErrorMs, page.isWatched);
+    this.ending = new Ending(this.person, online, page);
     await this.#endIfFinished();
     page.onlyTab(this.person.code, () => this.#giveWay());
     const { earlier } = this.lease;
@@ -60,7 +62,7 @@ export class JatosHost {
   async #endIfFinished() {
     const { answers, state } = this.memory;
     if (state.isDone || (!answers.length && FINISHED.includes(this.lease.earlier?.state))) {
-      await this.#complete();
+      await this.ending.finished(state.isDone && this.#settle());
       await forever();
     }
   }
@@ -149,52 +151,10 @@ export class JatosHost {
     await this.outbox.flush();
     if (outcome === "finished") {
       this.memory.change({ isDone: true, entries: [], sendFrom: 0 });
-      await this.#complete();
-    } else if (outcome === "stopped") {
-      await this.page.choose(this.#filled(text.stopped), text.go_on);
-      this.page.reload();
+      await this.ending.finished(this.#settle());
     } else {
-      // The run of an unfit device stays open, since a larger window and a reload may mend it.
-      if (outcome === "declined") await this.#endRun(false, "declined");
-      this.#lastWords(outcome, reason);
+      await this.ending[outcome](reason);
     }
-  }
-
-  /** Only ever called once the server has acknowledged every answer. */
-  async #complete() {
-    this.#notice(this.text.waiting);
-    if (this.memory.state.isDone) await this.#briefly(this.#settle());
-    await this.#endRun(true, this.person.code);
-    this.#lastWords("finished");
-  }
-
-  async #endRun(successful, message) {
-    await this.#briefly(this.jatos.endStudyAjax(successful, message));
-    // JATOS refuses the page of a run that has ended, so a reload must go to the study's link. This comes
-    // last, since jatos.js finds the server by the page's address.
-    const { urlBasePath, studyCode, urlQueryParameters } = this.jatos;
-    if (this.person.prolificId && studyCode) {
-      this.page.setAddress(`${urlBasePath}publix/${studyCode}?${new URLSearchParams(urlQueryParameters)}`);
-    }
-  }
-
-  /** Bookkeeping must not keep anybody from their code. */
-  #briefly(work) {
-    const patience = sleep(this.jatos.channelSendingTimeoutTime);
-    return Promise.race([Promise.resolve(work).catch(() => {}), patience]);
-  }
-
-  #lastWords(outcome, reason) {
-    const { text } = this;
-    const code = this.online.codes[outcome];
-    const lines = [reason ?? this.#filled(text[outcome])];
-    if (this.online.codes.finished) lines.push(code ? text.code.replaceAll("{code}", code) : text.no_code);
-    const link = code ? { href: this.online.completion_link + code, label: text.to_prolific } : undefined;
-    this.page.notice(lines.join("\n\n"), link);
-  }
-
-  #filled(text) {
-    return text.replaceAll("{participant}", this.person.code);
   }
 
   /** The newer tab has read this one's memory, and goes on from there. What is unsent here is still sent. */

@@ -52,41 +52,45 @@ export class Lease {
    * ones, in their order. A session that read as empty, because the channel was down, is found out likewise.
    */
   async claim() {
-    const { online, jatos } = this;
+    const { online } = this;
     const calls = new Map();
     const key = (load) => `${load.slot} ${load.until}`;
     const missed = (load) => calls.get(key(load)) ?? 0;
     let [callsLeft, bidsLeft, ahead] = [MOST_CALLS, MOST_BIDS, 0];
     const isFree = (load) => load && (!load.isDoubted || missed(load) >= CALLS || !callsLeft);
     this.#lastArrival = this.now();
-    while (bidsLeft && !this.#ownSlot) {
+    for (let loads = this.#loads(); loads && bidsLeft && !this.#ownSlot;) {
       // A later newcomer may take the slot that was meant for this one, and leave one that was held until then.
-      const ranked = rankSlots(this.#loads(), this.#lastArrival + online.lease_ms);
+      const ranked = rankSlots(loads, this.#lastArrival + online.lease_ms);
       const best = [ranked[ahead], ranked[0]].find(isFree);
       if (best) {
-        const after = await this.#bid(best.slot);
-        if (!after) break;
-        if (!arrivals(best, after)) return best.slot;
-        ahead = arrivals(best, after) - 1;
-        bidsLeft -= 1;
+        loads = await this.#bid(best.slot);
+        const rivals = loads && arrivals(best, loads);
+        if (rivals === 0) return best.slot;
+        [ahead, bidsLeft] = [rivals - 1, bidsLeft - 1];
       } else {
         // Renewals are too rare to tell who has just left, so those who seem to have are asked.
         const called = ranked.slice(0, CALLED);
-        if (!(await this.batch.write(this.rollCall, called.at(-1).until, this.#patience()))) break;
-        await sleep(jatos.httpRetryWait);
+        loads = await this.#call(called.at(-1).until);
         for (const load of called) calls.set(key(load), missed(load) + 1);
-        callsLeft -= 1;
+        [ahead, callsLeft] = [0, callsLeft - 1];
       }
     }
     // Some networks pass no WebSocket. A slot drawn by lot is better than a participant turned away.
     return this.#ownSlot ?? online.slots[parseInt(this.person.ticket, 16) % online.slots.length];
   }
 
-  /** Gives the slot's load as it was when the server heard the bid, or null if it never did. */
+  /** Gives the loads as they were when the server heard the bid, or null if it never did. */
   #bid(slot) {
     const bid = { ...this.#lasting(slot, "claimed"), isBid: true };
-    const look = () => this.#loads().find((load) => load.slot === slot);
-    return this.batch.write(this.name, bid, this.#patience(), look);
+    return this.batch.write(this.name, bid, this.#patience(), () => this.#loads());
+  }
+
+  /** Calls those whose lease reaches no further than `until`. Gives the loads after their answers, or null. */
+  async #call(until) {
+    if (!(await this.batch.write(this.rollCall, until, this.#patience()))) return null;
+    await sleep(this.jatos.httpRetryWait);
+    return this.#loads();
   }
 
   /** A channel that opens late may show that they have a slot already. */

@@ -6,7 +6,7 @@ import { play } from "../player/player.js";
 import { JatosHost } from "./host.js";
 
 const PATIENCE_MS = 60_000;
-const SLOW_MS = 5000;
+const RETRY_MS = 5000;
 
 const freshly = (path) => fetch(path, { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS) });
 
@@ -33,22 +33,25 @@ function onlyTab(name, whenReplaced) {
   channel.postMessage("here");
 }
 
-/** Whether jatos.js has learnt whose run this is. It says that it has loaded even if it has not. */
-async function hasLoaded({ offline }) {
-  const slow = setTimeout(notice, SLOW_MS, offline);
-  await Promise.race([new Promise((resolve) => window.jatos?.onLoad(resolve)), sleep(PATIENCE_MS)]);
-  clearTimeout(slow);
-  notice(window.jatos?.urlQueryParameters ? null : offline);
-  return Boolean(window.jatos?.urlQueryParameters);
+/** jatos.js says that it has loaded even if it has not learnt whose run this is. */
+async function knowsRun() {
+  if (!window.jatos) return false;
+  await Promise.race([new Promise((resolve) => window.jatos.onLoad(resolve)), sleep(PATIENCE_MS)]);
+  return Boolean(window.jatos.urlQueryParameters);
 }
+
+/** Without its style sheet, the player would show all of a trial's pictures at once. */
+const isStyled = () => Boolean(getComputedStyle(document.documentElement).getPropertyValue("--paper"));
 
 const [study, clockErrorMs] = await Promise.all([download("study.json", "json"), clockError()]);
 const reload = () => location.reload();
+const hasLoaded = isStyled() && (await knowsRun());
+document.getElementById("starting").remove();
 
 if (!isSecureContext) {
   // Only the researcher meets this, at the first try.
   notice("This study needs an address that begins with https://. Ask whoever runs the JATOS server.");
-} else if (await hasLoaded(study.online.text)) {
+} else if (hasLoaded) {
   let isReloading = false;
   const host = new JatosHost(study.online, {
     jatos: window.jatos,
@@ -71,5 +74,6 @@ if (!isSecureContext) {
   addEventListener("pageshow", (event) => event.persisted && reload());
   await play(study, host);
 } else {
-  setTimeout(reload, SLOW_MS);
+  notice(study.online.text.offline);
+  setTimeout(reload, RETRY_MS);
 }

@@ -50,7 +50,8 @@ export function rankSlots(loads, fresh) {
     .map((load) => ({ ...load, isDoubted: load.until > 0 }));
 }
 
-/** How many have come into a slot, or back into it, between two looks at its load. */
-export function arrivals(before, after) {
+/** How many have come into a slot, or back into it, between a look at its load and the later `loads`. */
+export function arrivals(before, loads) {
+  const after = loads.find((load) => load.slot === before.slot);
   return Math.max(after.people - before.people, after.until > before.until ? 1 : 0);
 }

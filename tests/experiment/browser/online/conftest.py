@@ -47,6 +47,12 @@ class Site:
     def visit(self, number=1, **options):
         return self.together([number], **options)[0]
 
+    def crowd(self, seed, **habits):
+        """People on a simulated `network`, whose clock is so quick that jatos.js can keep its own patience."""
+        return self.jatos.node(
+            "crowd.mjs", self.scratch, link=self.jatos.link(), seed=seed, patience={}, **habits
+        )
+
     def export(self, name="results.zip", only=None):
         return self.jatos.export(self.scratch / name, only)
 

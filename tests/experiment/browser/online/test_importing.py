@@ -53,6 +53,15 @@ def test_a_log_that_a_spreadsheet_has_saved_is_left_alone_or_extended(site, resa
     assert times_in(site.imported().extended[0]) == times_given(first, second)
 
 
+def test_those_who_have_not_finished_are_counted_until_they_have(site):
+    site.visit(1)
+    gone = site.visit(2, answers=2)
+    early = site.export("early.zip")
+    assert site.imported().unfinished == [gone["code"]]
+    site.visit(2)
+    assert site.imported().unfinished == carilab.online_import(site.folder.root, early).unfinished == []
+
+
 def test_prolific_ids_are_only_in_the_private_folder(site):
     site.together(range(4))
     site.visit(4, answers=1)

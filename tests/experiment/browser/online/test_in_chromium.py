@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 import carilab
 
 QUESTIONS = ("familiarity", "humour", "likeness")
@@ -133,6 +135,20 @@ def test_a_phone_that_is_turned_away_gets_its_code(put_online, visit, devices):
 def test_a_page_that_does_not_learn_whose_run_it_is_asks_nothing(site, visit):
     site.jatos.faults.no_init_data = True
     assert "cannot be reached" in visit(site.link()).next_screen()["text"]
+
+
+@pytest.mark.parametrize("file", ["jatos.js", "study.json", "player/player.css", "player/view.js"])
+def test_a_page_that_lacks_a_file_says_so_asks_nothing_and_gets_it_later(put_online, visit, file):
+    site = put_online(online={"text": {"offline": "<b>No server</b> for $5"}})
+    sitter = visit(site.link())
+    sitter.page.route(f"**/{file}", lambda route: route.fulfill(status=503))
+    sitter.page.reload()
+    sitter.page.get_by_text("<b>No server</b> for $5").wait_for()
+    sitter.page.wait_for_timeout(500)
+    assert sitter.page.locator(".screen").count() == 0
+    sitter.page.unroute(f"**/{file}")
+    sitter.page.wait_for_selector("body[data-awaiting=consent]", state="attached")
+    assert "No server" not in sitter.page.inner_text("body")
 
 
 def test_a_page_from_before_a_new_archive_starts_again_with_it(site, visit, edit):

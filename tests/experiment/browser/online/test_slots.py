@@ -2,6 +2,7 @@ import json
 import shutil
 import threading
 import time
+from collections import Counter
 
 import pytest
 
@@ -18,6 +19,17 @@ def test_people_who_come_at_once_get_a_slot_each_and_the_sample_is_balanced(put_
     site.imported()
     status = site.status()
     assert (status.balance.fewest, status.balance.most, status.problems) == (3, 3, ())
+
+
+@pytest.mark.parametrize("people", [7, 20, 33])
+def test_people_who_come_at_once_from_near_and_far_fill_the_slots_in_order(put_online, people):
+    site = put_online(online={"participants": 20})
+    network = {"roundTripMs": [10, 400], "failing": 0, "unacknowledged": 0}
+    habits = {"places": people, "arrivalMs": 300, "dropOuts": 0, "returners": 0, "thinkMs": 20_000}
+    for seed in range(4):
+        sat = Counter(slots(site.crowd(seed, network=network, **habits)))
+        assert sorted(sat) == list(range(1, min(people, 20) + 1)), f"seed {seed}"
+        assert max(sat.values()) - min(sat.values()) <= 1, f"seed {seed}"
 
 
 def test_a_claim_whose_acknowledgement_is_lost_is_not_made_twice(site):
@@ -89,7 +101,7 @@ def test_a_crowd_with_drop_outs_finishes_every_slot_once(put_online, crowd):
     habits = CROWDS[crowd] | {"places": 100, "dropOuts": 0.3, "returners": 0.2, "questions": 8}
     site = put_online(faces=4, online={"participants": 100, "lease_minutes": habits.pop("lease_minutes")})
     for seed in range(6):
-        people = site.jatos.node("crowd.mjs", site.scratch, link=site.jatos.link(), seed=seed, **habits)
+        people = site.crowd(seed, **habits)
         assert len(people) > 115
         assert slots(person for person in people if person["link"]) == list(range(1, 101)), f"seed {seed}"
 

@@ -160,7 +160,7 @@ class Jatos:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(self.assets[name])
         (folder / "package.json").write_text('{"type": "module"}')
-        settings |= {"modules": folder.as_uri(), "patience": self.patience}
+        settings = {"modules": folder.as_uri(), "patience": self.patience} | settings
         ran = subprocess.run(
             [NODE, HERE / script], input=json.dumps(settings), capture_output=True, text=True, timeout=900
         )
