@@ -1,12 +1,15 @@
 """An online study under load, against the tests' stand-in for JATOS. No real JATOS server takes part.
 
-    python benchmarks/online_crowd.py [--protocol NAME] [--places 300] [--imported 2000] [--seed 1]
+    python benchmarks/online_crowd.py [--protocol NAME] [--places 300] [--imported 2000] [--runs 50] [--seed 1]
 
 The participants are scripts that run the archive's own host and interpreter. They all arrive within a
 minute. A fifth drop out, by closing the tab, by Esc or by a crash, and each one's place goes to somebody
 new 10 to 30 s later. A tenth of the rest leave once and come back. A tenth of the requests fail, and a
 tenth of the writes lose their acknowledgement. jatos.js has its own time-outs. The lease is 2 minutes,
 since a script answers several times faster than a person.
+
+Loopback has no delay, and one run shows little of a rare fault. So the same crowd then comes `--runs` times
+over a simulated network, with round trips of 20 to 300 ms and a clock that skips the waiting.
 """
 
 import argparse
@@ -16,6 +19,7 @@ import os
 import re
 import runpy
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -30,6 +34,7 @@ from carilab_protocols.files.online import code_of
 
 STAND_IN = Path(__file__).parents[1] / "tests" / "experiment" / "browser" / "online" / "stand_in"
 Jatos = runpy.run_path(str(STAND_IN / "server.py"))["Jatos"]
+FAILING = 0.1
 
 
 def first_screen_kb(jatos):
@@ -52,10 +57,9 @@ def answers_in_logs(study):
     return rows
 
 
-def crowd(study, jatos, scratch, places, seed):
+def send_crowd(jatos, scratch, places, seed, **more):
     questions = len(json.loads(next(v for k, v in jatos.assets.items() if k.startswith("slots/")))["steps"])
-    jatos.faults.failing = jatos.faults.unacknowledged = 0.1
-    people = jatos.node(
+    return jatos.node(
         "crowd.mjs",
         scratch / "modules",
         link=jatos.link(),
@@ -67,7 +71,28 @@ def crowd(study, jatos, scratch, places, seed):
         thinkMs=30_000 / questions,
         replacedAfterMs=[10_000, 30_000],
         seed=seed,
+        **more,
     )
+
+
+def simulated_crowds(jatos, scratch, places, seeds):
+    network = {"roundTripMs": [20, 300], "failing": FAILING, "unacknowledged": FAILING}
+    exact, waits = 0, []
+    for seed in seeds:
+        people = send_crowd(jatos, scratch, places, seed, network=network, awayMs=[0, 5000])
+        exact += sorted(one["slot"] for one in people if one["link"]) == list(range(1, places + 1))
+        waits += [one["waitedMs"] / 1000 for one in people]
+    print(f"Over a simulated network, every slot was finished once in {exact} of {len(seeds)} runs.")
+    print(
+        f"The wait for a slot: {statistics.median(waits):.1f} s at the median, "
+        f"{statistics.quantiles(waits, n=20)[-1]:.1f} s at the 95th percentile, {max(waits):.1f} s at most."
+    )
+    return {"balanced in every simulated run": exact == len(seeds)}
+
+
+def crowd(study, jatos, scratch, places, seed):
+    jatos.faults.failing = jatos.faults.unacknowledged = FAILING
+    people = send_crowd(jatos, scratch, places, seed)
     lines = jatos.stored_answers()
     stored = {(line["who"], line["event"]["index"], str(line["event"].get("rt_s", ""))) for line in lines}
     imported = carilab.online_import(study, jatos.export(scratch / "results.zip"))
@@ -119,6 +144,7 @@ def main():
     parser.add_argument("--targets", help='As for `init`. "all" makes a long session.')
     parser.add_argument("--places", type=int, default=300)
     parser.add_argument("--imported", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, Jatos(options.seed) as jatos:
@@ -137,6 +163,8 @@ def main():
         print(f"The first screen: {own_kb:.0f} kB of the archive, and {library_kb:.0f} kB of jatos.js.")
         results = {"the first screen needs under 200 kB of the archive": own_kb < 200}
         results |= crowd(study, jatos, scratch, options.places, options.seed)
+        if seeds := range(options.seed, options.seed + options.runs):
+            results |= simulated_crowds(jatos, scratch, options.places, seeds)
         if options.imported:
             results |= many(untouched, jatos, scratch, options.imported)
     for claim, holds in results.items():

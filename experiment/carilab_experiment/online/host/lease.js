@@ -8,6 +8,9 @@ import { arrivals, CALLED, loadsOf, rankSlots, RENEWALS } from "./slots.js";
 const CALLS = 4;
 const MOST_CALLS = 30;
 const MOST_BIDS = 100;
+/** For how many of jatos.js's time-outs a write is tried: if the channel was never seen to work, and if it was. */
+const PATIENCE = 3;
+const PATIENCE_IN_OUTAGE = 12;
 
 export class Lease {
   /** What a renewal would write; null while no slot is held. */
@@ -24,6 +27,7 @@ export class Lease {
     this.name = this.prefix + person.ticket;
     this.rollCall = `${this.prefix}call`;
     this.batch = new BatchSession(jatos);
+    this.hadChannel = Object.keys(this.batch.all()).length > 0;
     this.batch.listen((name) => this.#hear(name));
   }
 
@@ -95,7 +99,8 @@ export class Lease {
 
   /** A channel that opens late may show that they have a slot already. */
   #patience() {
-    const deadline = this.now() + 3 * this.jatos.channelSendingTimeoutTime;
+    const timeOuts = this.hadChannel ? PATIENCE_IN_OUTAGE : PATIENCE;
+    const deadline = this.now() + timeOuts * this.jatos.channelSendingTimeoutTime;
     return () => this.now() < deadline && !this.#ownSlot;
   }
 

@@ -3,6 +3,7 @@ import shutil
 import threading
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -120,6 +121,21 @@ def test_a_roll_call_tells_somebody_whose_browser_crashed_from_somebody_who_is_r
     assert site.visit(3, jatos={"httpRetryWait": 500, "channelSendingTimeoutTime": patience_ms})["slot"] == 2
 
 
+def test_a_replacement_who_is_overtaken_takes_the_slot_of_somebody_who_has_left_since(put_online, visit):
+    site = put_online(online={"participants": 3})
+    site.visit(1)
+    site.visit(2, answers=1, leaving="crash")
+    site.visit(3, answers=1, leaving="crash")
+    slow = visit(site.link(4))
+    slow.page.evaluate("jatos.httpRetryWait = 1000")
+    slow.answer("consent:y", "full_screen:Space")
+    slow.page.wait_for_function("jatos.batchSession.getAll()['slot-call']")
+    with slow.page.expect_request("**/slots/**") as script:
+        site.visit(3, answers=1, leaving="crash")
+        quick = site.visit(5)
+    assert {quick["slot"], int(Path(script.value.url).stem)} == {2, 3}
+
+
 def test_more_people_than_planned_go_round_the_slots_again(put_online):
     site = put_online(online={"participants": 4})
     site.together(range(4))
@@ -142,7 +158,7 @@ def test_a_channel_that_opens_late_takes_no_slot_that_is_held_and_spoils_no_fini
     threading.Timer(1.5, setattr, (site.jatos.faults, "no_websocket", False)).start()
     late = site.together([1, 3], browser="other", answers=1, jatos={"channelOpeningBackoffTimeMin": 100})
     assert late[1]["slot"] == 3
-    assert finished.items() <= site.jatos.batch.items()
+    assert {name: site.jatos.batch[name] for name in finished} == finished
 
 
 @pytest.mark.parametrize(
