@@ -1,6 +1,6 @@
 """An online study under load, against the tests' stand-in for JATOS. No real JATOS server takes part.
 
-    python benchmarks/online_crowd.py [--protocol NAME] [--places 300] [--imported 2000] [--runs 50] [--seed 1]
+    python benchmarks/online_crowd.py [--protocol NAME] [--places 300] [--imported 2000] [--runs 50]
 
 The participants are scripts that run the archive's own host and interpreter. They all arrive within a
 minute. A fifth drop out, by closing the tab, by Esc or by a crash, and each one's place goes to somebody

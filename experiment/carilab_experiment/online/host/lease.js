@@ -8,7 +8,7 @@ import { arrivals, CALLED, loadsOf, rankSlots, RENEWALS } from "./slots.js";
 const CALLS = 4;
 const MOST_CALLS = 30;
 const MOST_BIDS = 100;
-/** For how many of jatos.js's time-outs a write is tried: if the channel was never seen to work, and if it was. */
+/** In time-outs of jatos.js, how long a write is tried: if the channel was never seen to work, and if it was. */
 const PATIENCE = 3;
 const PATIENCE_IN_OUTAGE = 12;
 
@@ -17,8 +17,8 @@ export class Lease {
   #entry = null;
   /** The entry that was written last, or is on its way. */
   #sent = null;
-  /** When the latest newcomer was seen. */
-  #lastArrival = 0;
+  /** While claiming: the slots whose holders have been heard from since the latest newcomer came. */
+  #present = new Set();
 
   /** `now()` is the server's time, since participants' clocks differ. */
   constructor(person, online, jatos, now, isWatched) {
@@ -62,10 +62,9 @@ export class Lease {
     const missed = (load) => calls.get(key(load)) ?? 0;
     let [callsLeft, bidsLeft, ahead] = [MOST_CALLS, MOST_BIDS, 0];
     const isFree = (load) => load && (!load.isDoubted || missed(load) >= CALLS || !callsLeft);
-    this.#lastArrival = this.now();
+    this.#present.clear();
     for (let loads = this.#loads(); loads && bidsLeft && !this.#ownSlot;) {
-      // A later newcomer may take the slot that was meant for this one, and leave one that was held until then.
-      const ranked = rankSlots(loads, this.#lastArrival + online.lease_ms);
+      const ranked = rankSlots(loads, this.#present);
       const best = [ranked[ahead], ranked[0]].find(isFree);
       if (best) {
         loads = await this.#bid(best.slot);
@@ -105,30 +104,33 @@ export class Lease {
   }
 
   #hear(name) {
-    if (name === this.rollCall) this.#answerCall();
-    else if (!this.#entry && name !== this.name && this.batch.read(name)?.isBid)
-      this.#lastArrival = this.now();
+    if (name === this.rollCall) return this.#answerCall();
+    if (this.#entry || name === this.name || !name.startsWith(this.prefix)) return;
+    const { slot, isBid, isAway } = this.batch.read(name) ?? {};
+    // They may take the slot that was meant for this person, and leave one whose holder was there until now.
+    if (isBid) this.#present.clear();
+    if (!isAway) this.#present.add(slot);
   }
 
   /** Whoever has the page before them is still there, even if they are only reading. */
   #answerCall() {
     const entry = this.#entry;
     if (!entry || entry.until < this.now() || this.earlier?.until > this.batch.read(this.rollCall)) return;
-    this.#hold(this.isWatched() ? this.#lasting(entry.slot, entry.state) : entry);
+    this.#hold(this.isWatched() ? this.#lasting(entry.slot, entry.state) : { ...entry, isAway: true });
   }
 
   /** Called with each answer. Every write goes to every participant, so few of them are made. */
   renew(slot, state) {
     const entry = (this.#entry = this.#lasting(slot, state));
     const isRecent = entry.until - this.#sent?.until <= this.online.lease_ms / RENEWALS;
-    if (!isRecent || state !== this.#sent.state || this.#sent.hasLeft) this.#hold(entry);
+    if (!isRecent || state !== this.#sent.state || this.#sent.isAway) this.#hold(entry);
   }
 
   /** They may come back, so only a newcomer who finds no free slot takes theirs. */
   giveUp() {
     const entry = this.#entry;
     this.#entry = null;
-    if (entry) this.#hold({ ...this.#lasting(entry.slot, entry.state), hasLeft: true });
+    if (entry) this.#hold({ ...this.#lasting(entry.slot, entry.state), isAway: true });
   }
 
   /** Another tab has taken over. */

@@ -3,7 +3,7 @@
 // There is an entry for each ticket: {slot, state, until}. The state is "claimed", "begun" after the first
 // answer, and "done"; for somebody who has begun again, and will not count, "repeating" and "uncounted".
 // `until` is a lease's length after their last sign of life. `isBid` marks a claim that may yet turn out to have
-// come second, and `hasLeft` somebody who closed the page.
+// come second, and `isAway` somebody who has closed the page, or has another before them.
 //
 // Anybody may have changed or cleared the session, so it only ever decides the balance: whatever it holds,
 // everybody gets a slot and keeps their answers.
@@ -18,32 +18,33 @@ const AT_WORK = ["claimed", "begun"];
 /** For each slot, how many `people` have finished in it or were lately at work, and `until` when it is held. */
 export function loadsOf(entries, { slots, lease_ms }, now) {
   const loads = new Map(slots.map((slot) => [slot, { slot, isDone: false, people: 0, until: 0 }]));
-  for (const { slot, state, until, hasLeft } of entries) {
+  for (const { slot, state, until, isAway } of entries) {
     const load = loads.get(slot);
     if (load && state === "done") {
       load.isDone = true;
       load.people += 1;
     } else if (load && AT_WORK.includes(state) && until > now && until < now + 2 * lease_ms) {
       load.until = Math.max(load.until, until);
-      if (!hasLeft && until > now + lease_ms * (1 - MISSED / RENEWALS)) load.people += 1;
+      if (!isAway && until > now + lease_ms * (1 - MISSED / RENEWALS)) load.people += 1;
     }
   }
   return [...loads.values()];
 }
 
 /**
- * The slots that a newcomer could take, the best first. One that `isDoubted` needs a roll call. Whoever's
- * lease reaches past `fresh` is known to be there.
+ * The slots that a newcomer could take, the best first. One that `isDoubted` needs a roll call. The holders
+ * of those in `present` are known to be there.
  *
  * Best is the lowest that nobody has finished or holds. If there is none, the newcomer has been given the
  * place of somebody who left: most likely whoever has been silent the longest. Even one who has closed the
  * page may be back in a minute. If nobody has left, the study has more people than it planned for, and they go
  * round the slots again.
  */
-export function rankSlots(loads, fresh) {
+export function rankSlots(loads, present) {
   // A roll call of everybody, by every newcomer, would swamp the server.
   const isOverrun = loads.reduce((sum, load) => sum + load.people, 0) > loads.length + CALLED;
-  const open = loads.filter((load) => !load.isDone && load.until < fresh && !(isOverrun && load.people));
+  const isTaken = (load) => (load.until && present.has(load.slot)) || (isOverrun && load.people);
+  const open = loads.filter((load) => !load.isDone && !isTaken(load));
   if (!open.length) return loads.sort((one, other) => one.people - other.people);
   return open
     .sort((one, other) => one.until - other.until)

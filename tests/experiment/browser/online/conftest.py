@@ -48,7 +48,7 @@ class Site:
         return self.together([number], **options)[0]
 
     def crowd(self, seed, **habits):
-        """People on a simulated `network`, whose clock is so quick that jatos.js can keep its own patience."""
+        """People on a simulated `network`, whose clock is so quick that jatos.js keeps its own patience."""
         return self.jatos.node(
             "crowd.mjs", self.scratch, link=self.jatos.link(), seed=seed, patience={}, **habits
         )

@@ -121,6 +121,15 @@ def test_a_roll_call_tells_somebody_whose_browser_crashed_from_somebody_who_is_r
     assert site.visit(3, jatos={"httpRetryWait": 500, "channelSendingTimeoutTime": patience_ms})["slot"] == 2
 
 
+def test_a_page_that_was_left_open_behind_another_gives_its_slot_to_a_replacement(put_online, visit):
+    site = put_online(online={"participants": 2})
+    site.visit(1)
+    gone = visit(site.link(2))
+    gone.answer("consent:y", "full_screen:Space", "instructions:")
+    gone.page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")
+    assert site.visit(3, jatos={"httpRetryWait": 200})["slot"] == 2
+
+
 def test_a_replacement_who_is_overtaken_takes_the_slot_of_somebody_who_has_left_since(put_online, visit):
     site = put_online(online={"participants": 3})
     site.visit(1)
