@@ -1,6 +1,6 @@
 """An online study under load, against the tests' stand-in for JATOS. No real JATOS server takes part.
 
-    python benchmarks/online_crowd.py [--protocol NAME] [--places 300] [--imported 2000] [--runs 50]
+    python benchmarks/online_crowd.py [--protocol NAME] [--places 300] [--imported 2000] [--runs 30]
 
 The participants are scripts that run the archive's own host and interpreter. They all arrive within a
 minute. A fifth drop out, by closing the tab, by Esc or by a crash, and each one's place goes to somebody
@@ -8,8 +8,8 @@ new 10 to 30 s later. A tenth of the rest leave once and come back. A tenth of t
 tenth of the writes lose their acknowledgement. jatos.js has its own time-outs. The lease is 2 minutes,
 since a script answers several times faster than a person.
 
-Loopback has no delay, and one run shows little of a rare fault. So the same crowd then comes `--runs` times
-over a simulated network, with round trips of 20 to 300 ms and a clock that skips the waiting.
+Loopback has no delay, and one run shows little of a rare fault. So each of SIMULATED then comes `--runs`
+times over a simulated network, with round trips of 20 to 300 ms and a clock that skips the waiting.
 """
 
 import argparse
@@ -35,6 +35,18 @@ from carilab_protocols.files.online import code_of
 STAND_IN = Path(__file__).parents[1] / "tests" / "experiment" / "browser" / "online" / "stand_in"
 Jatos = runpy.run_path(str(STAND_IN / "server.py"))["Jatos"]
 FAILING = 0.1
+NETWORK = {"roundTripMs": [20, 300], "failing": FAILING, "unacknowledged": FAILING}
+SIMULATED = {
+    "The same crowd": {"network": NETWORK, "awayMs": [0, 5000]},
+    "The same, and writes that overlap": {"network": NETWORK | {"storingMs": 5}, "awayMs": [0, 5000]},
+    "At people's pace, and writes that overlap": {
+        "network": NETWORK | {"failing": 0.01, "unacknowledged": 0.01, "storingMs": 5},
+        "online": {"lease_ms": 600_000},
+        "thinkMs": 12_000,
+        "awayMs": [0, 30_000],
+        "replacedAfterMs": [60_000, 600_000],
+    },
+}
 
 
 def first_screen_kb(jatos):
@@ -57,37 +69,32 @@ def answers_in_logs(study):
     return rows
 
 
-def send_crowd(jatos, scratch, places, seed, **more):
+def send_crowd(jatos, scratch, places, seed, **changes):
     questions = len(json.loads(next(v for k, v in jatos.assets.items() if k.startswith("slots/")))["steps"])
-    return jatos.node(
-        "crowd.mjs",
-        scratch / "modules",
-        link=jatos.link(),
-        places=places,
-        arrivalMs=60_000,
-        dropOuts=0.2,
-        returners=0.1,
-        questions=questions // 2,
-        thinkMs=30_000 / questions,
-        replacedAfterMs=[10_000, 30_000],
-        seed=seed,
-        **more,
-    )
+    habits = {
+        "arrivalMs": 60_000,
+        "dropOuts": 0.2,
+        "returners": 0.1,
+        "questions": questions // 2,
+        "thinkMs": 30_000 / questions,
+        "replacedAfterMs": [10_000, 30_000],
+    }
+    modules = scratch / "modules"
+    return jatos.node("crowd.mjs", modules, link=jatos.link(), places=places, seed=seed, **habits | changes)
 
 
 def simulated_crowds(jatos, scratch, places, seeds):
-    network = {"roundTripMs": [20, 300], "failing": FAILING, "unacknowledged": FAILING}
-    exact, waits = 0, []
-    for seed in seeds:
-        people = send_crowd(jatos, scratch, places, seed, network=network, awayMs=[0, 5000])
-        exact += sorted(one["slot"] for one in people if one["link"]) == list(range(1, places + 1))
-        waits += [one["waitedMs"] / 1000 for one in people]
-    print(f"Over a simulated network, every slot was finished once in {exact} of {len(seeds)} runs.")
-    print(
-        f"The wait for a slot: {statistics.median(waits):.1f} s at the median, "
-        f"{statistics.quantiles(waits, n=20)[-1]:.1f} s at the 95th percentile, {max(waits):.1f} s at most."
-    )
-    return {"balanced in every simulated run": exact == len(seeds)}
+    for name, habits in SIMULATED.items():
+        left_open, waits = [], []
+        for seed in seeds:
+            people = send_crowd(jatos, scratch, places, seed, consentMs=[3000, 15_000], **habits)
+            left_open.append(places - len({one["slot"] for one in people if one["link"]}))
+            waits += [one["waitedMs"] / 1000 for one in people]
+        print(
+            f"{name}: every slot was finished once in {left_open.count(0)} of {len(seeds)} runs, and at "
+            f"most {max(left_open)} stayed open. The wait for a slot was {statistics.median(waits):.1f} s "
+            f"at the median, and {max(waits):.1f} s at most."
+        )
 
 
 def crowd(study, jatos, scratch, places, seed):
@@ -144,7 +151,7 @@ def main():
     parser.add_argument("--targets", help='As for `init`. "all" makes a long session.')
     parser.add_argument("--places", type=int, default=300)
     parser.add_argument("--imported", type=int, default=2000)
-    parser.add_argument("--runs", type=int, default=50)
+    parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, Jatos(options.seed) as jatos:
@@ -164,7 +171,7 @@ def main():
         results = {"the first screen needs under 200 kB of the archive": own_kb < 200}
         results |= crowd(study, jatos, scratch, options.places, options.seed)
         if seeds := range(options.seed, options.seed + options.runs):
-            results |= simulated_crowds(jatos, scratch, options.places, seeds)
+            simulated_crowds(jatos, scratch, options.places, seeds)
         if options.imported:
             results |= many(untouched, jatos, scratch, options.imported)
     for claim, holds in results.items():

@@ -165,7 +165,7 @@ def withdraw(
     pilot: Annotated[bool, typer.Option("--pilot", help="The ID is a pilot's.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
-    """Delete one participant's answers for good, and free their slot."""
+    """Delete one participant's answers for good, and free their slot. Online, a Prolific ID will do."""
     if not yes:
         typer.confirm(f"Delete the answers of {participant}? This cannot be undone.", abort=True)
     result = sessions.withdraw(study, participant, pilot=pilot)
@@ -190,6 +190,8 @@ def _on_the_server(code: str, online: "Listed") -> Iterator[str]:
     if online.prolific_id:
         unpaid = " They finished: pay them, if you have not." if online.finished else ""
         yield f"Their Prolific ID, which the study no longer lists, is {online.prolific_id}.{unpaid}"
+    if online.finished:
+        yield "To give their slot to somebody else, pack the study again and import the archive into JATOS."
 
 
 def _row(person: "ParticipantStatus") -> tuple[str, ...]:

@@ -20,7 +20,9 @@ class OnlineTexts(Section):
         "The study's server cannot be reached. Please check your connection. This page keeps trying."
     )
     no_id: Text = "This link lacks your Prolific ID. Please open the study from Prolific."
-    other_tab: Text = "The study is now open in another tab or window. Please go on there."
+    other_tab: Text = (
+        "The study is now open in another tab or window. Go on there or, if you have closed it, here."
+    )
     elsewhere: Text = (
         "You began this study in another browser, or this one has forgotten it. If you can, open the "
         "study's link where you began, and you will go on where you stopped."

@@ -1,5 +1,7 @@
-// JATOS's batch session: one document that all participants share. The server makes their writes one after
-// another, and tells everybody of each, in that order.
+// JATOS's batch session: one document that all participants share. The server tells every open page of each write.
+//
+// It stores the document whole, and since JATOS 3.10 without a lock. Of two writes within a few milliseconds one
+// can therefore be missing for pages that open later, although it was told and acknowledged.
 
 import { sleep } from "../player/download.js";
 
@@ -17,12 +19,15 @@ export class BatchSession {
     this.jatos = jatos;
     // A versioned write fails if anybody wrote anything while it travelled. In a crowd, nearly all do.
     jatos.batchSessionVersioning = false;
+    this.hasWorked = Object.keys(this.all()).length > 0;
+    this.listen(() => (this.hasWorked = true));
     jatos.onBatchSession((path) => this.#listeners.forEach((listener) => listener(path.slice(1))));
   }
 
-  /** `listener` gets the name of each thing that is written, as soon as it can be read. */
+  /** `listener` gets the name of each thing that is written, as soon as it can be read. Gives a function to end that. */
   listen(listener) {
     this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
   }
 
   /** It is empty while the channel is down. */
@@ -40,7 +45,7 @@ export class BatchSession {
 
   /**
    * Write again and again while `isWanted()`, until the server tells of it. Gives what `look()` saw at that
-   * moment, which is every earlier write and no later one, or null if it never came.
+   * moment, before any later write, or null if it never came.
    */
   async write(name, value, isWanted, look = () => true) {
     let [seen, listener] = [null, null];
@@ -49,7 +54,7 @@ export class BatchSession {
         if (written === name && isSame(value, this.read(name))) resolve((seen ??= look()));
       };
     });
-    this.#listeners.add(listener);
+    const stopListening = this.listen(listener);
     for (let tries = 0; !seen && isWanted(); tries += 1) {
       // JATOS tells everybody before it acknowledges, and either can be lost.
       this.jatos.batchSession.set(name, value).then(
@@ -59,7 +64,7 @@ export class BatchSession {
       const pause = this.jatos.httpRetryWait * Math.min(PAUSE_GROWTH ** tries, LONGEST_PAUSE);
       await Promise.race([told, sleep(pause)]);
     }
-    this.#listeners.delete(listener);
+    stopListening();
     return seen;
   }
 }

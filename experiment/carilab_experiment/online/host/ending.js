@@ -11,8 +11,8 @@ export class Ending {
   /** Only for somebody whose every answer the server has acknowledged. `settling` marks their slot as done. */
   async finished(settling) {
     this.page.notice(this.text.waiting);
-    await this.#briefly(settling);
-    await this.#endRun(true, this.person.code);
+    // The end of the run closes the batch session's channel for good.
+    await this.#briefly(Promise.resolve(settling).then(() => this.#endRun(true, this.person.code)));
     this.#lastWords("finished", this.#filled(this.text.finished));
   }
 

@@ -6,10 +6,10 @@ import { identify, randomId } from "./identity.js";
 import { Lease } from "./lease.js";
 import { Memory } from "./memory.js";
 import { Outbox } from "./outbox.js";
+import { Roll } from "./roll.js";
 
 const WRONG_CLOCK_MS = 60_000;
 const NOTICEABLE_MS = 500;
-const FINISHED = ["done", "uncounted"];
 /** It is for the researcher. If participants meet it, they will soon tell them. */
 const PREVIEW =
   "This is a test run, and its answers will not count, because the link has &pilot in it.\n\n" +
@@ -41,18 +41,12 @@ export class JatosHost {
     if (!this.person) return this.#halt(text.no_id);
     if (this.person.isPreview) await page.choose(PREVIEW, "Go on with the test run");
     this.memory = new Memory(this.person.code, jatos, page.storage);
-    this.lease = new Lease(this.person, online, jatos, () => Date.now() + page.clockErrorMs, page.isWatched);
+    this.roll = new Roll(this.person, online, jatos, () => Date.now() + page.clockErrorMs);
+    this.lease = new Lease(this.roll, page.isWatched);
     this.ending = new Ending(this.person, online, page);
     await this.#endIfFinished();
     page.onlyTab(this.person.code, () => this.#giveWay());
-    const { earlier } = this.lease;
-    if (!this.memory.answers.length && earlier && earlier.state !== "claimed") {
-      // No call reads answers back from the server, so here they can only start from the beginning.
-      await page.choose(text.elsewhere, text.start_again);
-      // They may have done as they were asked, and left this page open.
-      await this.#endIfFinished();
-      this.memory.state.isRepeat = true;
-    }
+    await this.#askIfBegunElsewhere();
     page.onLeaving(() => this.lease.giveUp());
     this.outbox = new Outbox(this.person, this.memory, jatos, page.reload);
     this.outbox.flush();
@@ -61,25 +55,45 @@ export class JatosHost {
 
   async #endIfFinished() {
     const { answers, state } = this.memory;
-    if (state.isDone || (!answers.length && FINISHED.includes(this.lease.earlier?.state))) {
+    if (state.isDone || (!answers.length && this.lease.hasFinished)) {
       await this.ending.finished(state.isDone && this.#settle());
       await forever();
     }
   }
 
+  /** No call reads answers back from the server, so here they could only start from the beginning. */
+  async #askIfBegunElsewhere() {
+    const { answers, state } = this.memory;
+    const { own } = this.roll;
+    if (answers.length || state.isRepeat || !own || own.state === "claimed") return;
+    await this.page.choose(this.text.elsewhere, this.text.start_again);
+    // They may have done as they were asked, and left this page open.
+    await this.#endIfFinished();
+    state.isRepeat = true;
+  }
+
   async claim() {
-    const slow = setTimeout(() => this.#notice(this.text.waiting), NOTICEABLE_MS);
-    const { state } = this.memory;
-    if (!this.memory.answers.length) {
+    const { answers, state } = this.memory;
+    if (!answers.length) {
       const { wantedSlot } = this.person;
-      state.slot = this.online.scripts.includes(wantedSlot) ? wantedSlot : await this.lease.claim();
+      const isWanted = this.online.scripts.includes(wantedSlot);
+      state.slot = isWanted ? wantedSlot : await this.#withNotice(this.lease.claim());
+      // They may have gone on with another device while this page stood at the consent.
+      await this.#endIfFinished();
+      await this.#askIfBegunElsewhere();
     }
-    if (!this.#isReplaced) this.#renew();
-    const script = await this.#script(state.slot);
+    this.#renew();
+    return this.#withNotice(this.#script(state.slot));
+  }
+
+  /** Never ends in a tab that has been replaced. */
+  async #withNotice(work) {
+    const slow = setTimeout(() => this.#notice(this.text.waiting), NOTICEABLE_MS);
+    const result = await work;
     clearTimeout(slow);
     if (this.#isReplaced) return forever();
     this.#notice(null);
-    return script;
+    return result;
   }
 
   async #script(slot) {
@@ -128,6 +142,7 @@ export class JatosHost {
   }
 
   #renew() {
+    if (this.#isReplaced) return;
     const { slot, isRepeat } = this.memory.state;
     this.lease.renew(slot, isRepeat ? "repeating" : this.memory.answers.length ? "begun" : "claimed");
   }
@@ -159,10 +174,10 @@ export class JatosHost {
 
   /** The newer tab has read this one's memory, and goes on from there. What is unsent here is still sent. */
   #giveWay() {
-    if (this.memory.state.isDone) return;
+    if (this.memory.state.isDone || this.#isReplaced) return;
     this.lease.forget();
-    this.#notice(this.text.other_tab);
     this.#isReplaced = true;
+    this.page.choose(this.text.other_tab, this.text.go_on).then(this.page.reload);
   }
 
   #notice(text) {

@@ -33,11 +33,13 @@ function onlyTab(name, whenReplaced) {
   channel.postMessage("here");
 }
 
-/** jatos.js says that it has loaded even if it has not learnt whose run this is. */
-async function knowsRun() {
-  if (!window.jatos) return false;
-  await Promise.race([new Promise((resolve) => window.jatos.onLoad(resolve)), sleep(PATIENCE_MS)]);
-  return Boolean(window.jatos.urlQueryParameters);
+/** jatos.js says that it has loaded even if it has not learnt whose run this is, or lacks the worker that sends. */
+async function canSend(jatos) {
+  await new Promise((resolve) => jatos.onLoad(resolve));
+  if (!jatos.urlQueryParameters) return false;
+  // A refusal will do: it too comes from the worker.
+  await new Promise((resolve) => jatos.setStudySessionData(jatos.studySessionData).then(resolve, resolve));
+  return true;
 }
 
 /** Without its style sheet, the player would show all of a trial's pictures at once. */
@@ -45,7 +47,8 @@ const isStyled = () => Boolean(getComputedStyle(document.documentElement).getPro
 
 const [study, clockErrorMs] = await Promise.all([download("study.json", "json"), clockError()]);
 const reload = () => location.reload();
-const hasLoaded = isStyled() && (await knowsRun());
+const hasLoaded =
+  isStyled() && window.jatos && (await Promise.race([canSend(window.jatos), sleep(PATIENCE_MS)]));
 document.getElementById("starting").remove();
 
 if (!isSecureContext) {

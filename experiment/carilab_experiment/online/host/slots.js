@@ -3,7 +3,8 @@
 // There is an entry for each ticket: {slot, state, until}. The state is "claimed", "begun" after the first
 // answer, and "done"; for somebody who has begun again, and will not count, "repeating" and "uncounted".
 // `until` is a lease's length after their last sign of life. `isBid` marks a claim that may yet turn out to have
-// come second, and `isAway` somebody who has closed the page, or has another before them.
+// come second, and `isShared` one that is meant to join the slot's holder. `isAway` marks somebody who has closed
+// the page, or has another before them.
 //
 // Anybody may have changed or cleared the session, so it only ever decides the balance: whatever it holds,
 // everybody gets a slot and keeps their answers.
@@ -12,7 +13,11 @@
 export const RENEWALS = 10;
 const MISSED = 2.5;
 /** A roll call goes to the holders of this many slots. */
-export const CALLED = 20;
+export const CALLED_AT_ONCE = 20;
+/** With this many more people than slots, a newcomer is taken to be no replacement. */
+const OVERRUN = 20;
+/** Twice the longest that study.toml allows. Others may hold a lease from an earlier archive. */
+const ABSURD_LEASE_MS = 2 * 24 * 3_600_000;
 const AT_WORK = ["claimed", "begun"];
 
 /** For each slot, how many `people` have finished in it or were lately at work, and `until` when it is held. */
@@ -23,7 +28,7 @@ export function loadsOf(entries, { slots, lease_ms }, now) {
     if (load && state === "done") {
       load.isDone = true;
       load.people += 1;
-    } else if (load && AT_WORK.includes(state) && until > now && until < now + 2 * lease_ms) {
+    } else if (load && AT_WORK.includes(state) && until > now && until < now + ABSURD_LEASE_MS) {
       load.until = Math.max(load.until, until);
       if (!isAway && until > now + lease_ms * (1 - MISSED / RENEWALS)) load.people += 1;
     }
@@ -32,20 +37,21 @@ export function loadsOf(entries, { slots, lease_ms }, now) {
 }
 
 /**
- * The slots that a newcomer could take, the best first. One that `isDoubted` needs a roll call. The holders
- * of those in `present` are known to be there.
+ * The slots that a newcomer could take, the best first. One that `isDoubted` needs a roll call, and one that
+ * `isShared` is known to be somebody else's too. `isPresent(load)` says that a holder is there.
  *
  * Best is the lowest that nobody has finished or holds. If there is none, the newcomer has been given the
  * place of somebody who left: most likely whoever has been silent the longest. Even one who has closed the
  * page may be back in a minute. If nobody has left, the study has more people than it planned for, and they go
  * round the slots again.
  */
-export function rankSlots(loads, present) {
+export function rankSlots(loads, isPresent) {
   // A roll call of everybody, by every newcomer, would swamp the server.
-  const isOverrun = loads.reduce((sum, load) => sum + load.people, 0) > loads.length + CALLED;
-  const isTaken = (load) => (load.until && present.has(load.slot)) || (isOverrun && load.people);
+  const isOverrun = loads.reduce((sum, load) => sum + load.people, 0) > loads.length + OVERRUN;
+  const isTaken = (load) => (load.until && isPresent(load)) || (isOverrun && load.people);
   const open = loads.filter((load) => !load.isDone && !isTaken(load));
-  if (!open.length) return loads.sort((one, other) => one.people - other.people);
+  if (!open.length)
+    return loads.sort((one, other) => one.people - other.people).map((load) => ({ ...load, isShared: true }));
   return open
     .sort((one, other) => one.until - other.until)
     .map((load) => ({ ...load, isDoubted: load.until > 0 }));

@@ -121,6 +121,56 @@ def test_whoever_has_finished_meanwhile_does_not_start_again_and_keeps_the_code_
     assert (len(imported.added), imported.repeats, imported.faults) == (1, [], {})
 
 
+@pytest.mark.parametrize(("answers", "words"), [(2, "another browser"), (99, "DONE123")])
+def test_whoever_went_on_elsewhere_while_the_consent_stood_here_is_not_asked_again(
+    site, visit, answers, words
+):
+    sitter = visit(site.link())
+    sitter.answer("consent:")
+    site.visit(answers=answers)
+    sitter.page.keyboard.press("y")
+    sitter.answer("full_screen:Space")
+    notice_with(sitter, words)
+
+
+def test_a_finisher_whose_channel_is_down_gets_the_code_and_keeps_the_slot_once_it_is_back(site, visit):
+    sitter = visit(site.link())
+    answer(sitter, 5)
+    site.jatos.faults.no_websocket = True
+    site.jatos.drop_channels()
+    sitter.respond(sitter.seen[-1])
+    sitter.sit()
+    notice_with(sitter, "DONE123")
+    site.jatos.faults.no_websocket = False
+    (run,) = site.jatos.runs.values()
+    eventually(lambda: run.state == "FINISHED")
+    assert [entry["state"] for entry in site.jatos.batch.values()] == ["done"]
+
+
+def test_the_first_tab_can_take_the_session_back(site, visit):
+    sitter = visit(site.link())
+    answer(sitter, 2)
+    with sitter.page.context.new_page() as second:
+        second.goto(sitter.page.url)
+        offer = notice_with(sitter, "another tab")
+    with sitter.page.expect_navigation():
+        offer.locator("a").click()
+    answer(sitter, 1)
+    eventually(lambda: {line["event"]["index"] for line in site.jatos.stored_answers()} == {0, 1, 2})
+
+
+def test_nothing_is_asked_until_jatos_js_has_shown_that_it_can_send(site, visit):
+    sitter, held = visit(site.link()), []
+    sitter.page.context.route("**/studySessionData*", lambda route: held.append(route))
+    sitter.page.reload()
+    while not held:
+        assert sitter.page.locator(".screen").count() == 0
+    sitter.page.wait_for_timeout(300)
+    assert sitter.page.locator(".screen").count() == 0
+    held[0].continue_()
+    sitter.answer("consent:")
+
+
 def test_a_link_from_prolific_that_still_has_pilot_in_it_says_so_first(site, visit):
     sitter = visit(f"{site.link()}&pilot")
     notice_with(sitter, "will not count").locator("a").click()

@@ -27,7 +27,7 @@ def test_people_who_come_at_once_from_near_and_far_fill_the_slots_in_order(put_o
     site = put_online(online={"participants": 20})
     network = {"roundTripMs": [10, 400], "failing": 0, "unacknowledged": 0}
     habits = {"places": people, "arrivalMs": 300, "dropOuts": 0, "returners": 0, "thinkMs": 20_000}
-    for seed in range(4):
+    for seed in range(8):
         sat = Counter(slots(site.crowd(seed, network=network, **habits)))
         assert sorted(sat) == list(range(1, min(people, 20) + 1)), f"seed {seed}"
         assert max(sat.values()) - min(sat.values()) <= 1, f"seed {seed}"
@@ -86,6 +86,14 @@ CROWDS = {
         "replacedAfterMs": [10_000, 30_000],
         "network": {"roundTripMs": [20, 600], "failing": 0.2, "unacknowledged": 0.1},
     },
+    "a rush on a server whose writes erase each other": {
+        "lease_minutes": 10,
+        "arrivalMs": 20_000,
+        "consentMs": [3000, 15_000],
+        "thinkMs": 20_000,
+        "replacedAfterMs": [60_000, 600_000],
+        "network": {"roundTripMs": [20, 300], "failing": 0, "unacknowledged": 0, "storingMs": 10},
+    },
     "people's pace, with breaks of minutes": {
         "lease_minutes": 10,
         "arrivalMs": 1_200_000,
@@ -143,6 +151,20 @@ def test_a_replacement_who_is_overtaken_takes_the_slot_of_somebody_who_has_left_
         site.visit(3, answers=1, leaving="crash")
         quick = site.visit(5)
     assert {quick["slot"], int(Path(script.value.url).stem)} == {2, 3}
+
+
+def test_a_holder_whose_entry_the_server_has_lost_objects_to_a_bid(site, visit):
+    visit(site.link(1)).answer("consent:y", "full_screen:Space", "instructions:")
+    site.jatos.set_batch({})
+    assert site.visit(2, jatos={"httpRetryWait": 1000})["slot"] == 2
+
+
+def test_a_shorter_lease_in_a_new_archive_leaves_the_held_slots_alone(put_online, edit):
+    site = put_online(online={"lease_minutes": 60})
+    site.together([1, 2], answers=1, leaving="crash")
+    edit(site.folder.settings, "lease_minutes = 60", "lease_minutes = 3")
+    site.pack()
+    assert site.visit(3)["slot"] == 3
 
 
 def test_more_people_than_planned_go_round_the_slots_again(put_online):

@@ -6,7 +6,7 @@ import { report, seeded, settings, sleep, visit } from "./participant.mjs";
 const PATIENCE_MS = 7_200_000;
 
 const { link, places, arrivalMs, dropOuts, returners, questions, thinkMs, replacedAfterMs, seed } = settings;
-const { awayMs = [0, 0], network } = settings;
+const { awayMs = [0, 0], consentMs = [0, 0], network } = settings;
 const people = [];
 if (network) simulateNetwork(network, settings.modules, seeded(seed));
 
@@ -23,7 +23,8 @@ async function fill(place) {
       const leaving = ["closing", "escape", "crash"][Math.floor(random() * 3)];
       const habits = { answers, leaving, thinkMs, seed: Math.floor(random() * 1e6), patienceMs: PATIENCE_MS };
       // A page learns the server's time only to a second or so.
-      const result = await visit({ address, stored, clockErrorMs: between([-1000, 0]), ...habits });
+      const drawn = { clockErrorMs: between([-1000, 0]), consentMs: between(consentMs) };
+      const result = await visit({ address, stored, ...drawn, ...habits });
       const { code, link, slot, waitedMs, given } = result;
       Object.assign(person, { code, link, slot, given: person.given + given.length });
       person.waitedMs ??= waitedMs;

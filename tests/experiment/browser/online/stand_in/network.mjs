@@ -26,13 +26,20 @@ function speedUpTime() {
   crypto.subtle.digest = async (_, bytes) => createHash("sha256").update(bytes).digest();
 }
 
-/** Each person's round trip is drawn from `roundTripMs`. `failing` and `unacknowledged` are as in server.py. */
-export function simulateNetwork({ roundTripMs: [least, most], failing, unacknowledged }, folder, random) {
+/**
+ * Each person's round trip is drawn from `roundTripMs`. `failing` and `unacknowledged` are as in server.py.
+ * As in JATOS 3.10, a write stores the whole session as it had read it `storingMs` before.
+ */
+export function simulateNetwork(
+  { roundTripMs: [least, most], failing, unacknowledged, storingMs },
+  folder,
+  random,
+) {
   speedUpTime();
   Math.random = random;
-  const [runs, channels, batch] = [[], new Set(), {}];
+  const [runs, channels] = [[], new Set()];
   const runAt = (address) => runs[new URL(address).pathname.split("/")[2]];
-  let version = 1;
+  let [batch, version] = [{}, 1];
 
   globalThis.fetch = async (address) => {
     const { pathname, searchParams, origin } = new URL(address);
@@ -63,10 +70,15 @@ export function simulateNetwork({ roundTripMs: [least, most], failing, unacknowl
     if (random() < failing) return;
     if (versioning && message.version !== version)
       return sender.tell({ action: "SESSION_FAIL", id, version });
-    batch[patches[0].path.slice(1)] = patches[0].value;
-    const change = JSON.stringify({ action: "SESSION", patches, version: (version += 1) });
-    for (const channel of channels) channel.tell(change);
-    if (random() >= unacknowledged) sender.tell({ action: "SESSION_ACK", id, version });
+    const changed = { ...batch, [patches[0].path.slice(1)]: patches[0].value };
+    const store = () => {
+      batch = changed;
+      const change = JSON.stringify({ action: "SESSION", patches, version: (version += 1) });
+      for (const channel of channels) channel.tell(change);
+      if (random() >= unacknowledged) sender.tell({ action: "SESSION_ACK", id, version });
+    };
+    if (storingMs) setTimeout(store, storingMs);
+    else store();
   }
 
   globalThis.WebSocket = class {

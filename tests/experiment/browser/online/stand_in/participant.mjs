@@ -41,6 +41,7 @@ export async function visit({ address, stored, answers = Infinity, leaving = "cl
   Object.assign(jatos, settings.patience, habits.jatos);
   const near = (path) => fetch(new URL(path, response.url));
   const { online } = await (await near("study.json")).json();
+  Object.assign(online, settings.online);
   await new Promise((resolve) => jatos.onLoad(resolve));
   const result = { page: response.url, stored, given: [], notices: [], link: null, reload: false };
   const { promise: ended, resolve: end } = Promise.withResolvers();
@@ -74,6 +75,7 @@ export async function visit({ address, stored, answers = Infinity, leaving = "cl
     const now = () => Date.now() - clockErrorMs;
     const { earlier } = await host.identity();
     if (outcome !== "finished") return host.finish(outcome, "The screen is too small.");
+    if (habits.consentMs && !earlier.length) await sleep(habits.consentMs);
     const asked = now();
     const session = interpret(await host.claim(), earlier);
     result.waitedMs = now() - asked;

@@ -128,6 +128,11 @@ class Jatos:
 
         self._do(replace())
 
+    def drop_channels(self):
+        for run in list(self.runs.values()):
+            if run.channel is not None:
+                self._do(run.channel.close())
+
     def export(self, path, only=None):
         """A results archive, or plain text if the name ends in .txt."""
         runs = [run for run in self.runs.values() if only is None or run.id in only]
