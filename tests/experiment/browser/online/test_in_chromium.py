@@ -161,10 +161,10 @@ def test_the_first_tab_can_take_the_session_back(site, visit):
 
 def test_nothing_is_asked_until_jatos_js_has_shown_that_it_can_send(site, visit):
     sitter, held = visit(site.link()), []
+    sitter.answer("consent:")
     sitter.page.context.route("**/studySessionData*", lambda route: held.append(route))
     sitter.page.reload()
-    while not held:
-        assert sitter.page.locator(".screen").count() == 0
+    eventually(lambda: sitter.page.locator(".screen").count() or held)
     sitter.page.wait_for_timeout(300)
     assert sitter.page.locator(".screen").count() == 0
     held[0].continue_()
