@@ -1,7 +1,7 @@
-// JATOS's batch session: one document that all participants share. The server tells every open page of each write.
+// JATOS's batch session: one document that all participants share. Every open page is told of each write.
 //
-// It stores the document whole, and since JATOS 3.10 without a lock. Of two writes within a few milliseconds one
-// can therefore be missing for pages that open later, although it was told and acknowledged.
+// JATOS stores it whole, and since 3.10 without a lock. Of two writes within a few milliseconds, one can
+// therefore be missing for pages that open later, although it was told and acknowledged.
 
 import { sleep } from "../player/download.js";
 
@@ -24,7 +24,7 @@ export class BatchSession {
     jatos.onBatchSession((path) => this.#listeners.forEach((listener) => listener(path.slice(1))));
   }
 
-  /** `listener` gets the name of each thing that is written, as soon as it can be read. Gives a function to end that. */
+  /** `listener` gets the name of each thing once it is written. Gives a function that ends this. */
   listen(listener) {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

@@ -33,7 +33,7 @@ function onlyTab(name, whenReplaced) {
   channel.postMessage("here");
 }
 
-/** jatos.js says that it has loaded even if it has not learnt whose run this is, or lacks the worker that sends. */
+/** jatos.js says that it has loaded even if it does not know the run, or lacks the worker that sends. */
 async function canSend(jatos) {
   await new Promise((resolve) => jatos.onLoad(resolve));
   if (!jatos.urlQueryParameters) return false;

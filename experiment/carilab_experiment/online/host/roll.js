@@ -4,7 +4,7 @@ import { sleep } from "../player/download.js";
 import { BatchSession } from "./batch.js";
 import { loadsOf } from "./slots.js";
 
-/** In time-outs of jatos.js, how long a write is tried: if the channel was never seen to work, and if it was. */
+/** How many of jatos.js's time-outs a write is tried for: before the channel has ever worked, and after. */
 const PATIENCE = 3;
 const PATIENCE_IN_OUTAGE = 12;
 
@@ -75,8 +75,8 @@ export class Roll {
   }
 
   /**
-   * Calls those whose lease reaches no further than `until`, and waits for their answers. Gives how far the call
-   * reached, or null if the server did not answer. A crowd of newcomers share their calls, or they would swamp it.
+   * Calls those whose lease reaches no further than `until`, and waits for their answers. Gives how far
+   * the call reached, or null if the server did not answer. Newcomers share their calls, so as not to swamp it.
    */
   async call(until) {
     if (!this.#hasNewCall && !(await this.batch.write(this.callName, until, this.#patience()))) return null;

@@ -2,9 +2,9 @@
 //
 // There is an entry for each ticket: {slot, state, until}. The state is "claimed", "begun" after the first
 // answer, and "done"; for somebody who has begun again, and will not count, "repeating" and "uncounted".
-// `until` is a lease's length after their last sign of life. `isBid` marks a claim that may yet turn out to have
-// come second, and `isShared` one that is meant to join the slot's holder. `isAway` marks somebody who has closed
-// the page, or has another before them.
+// `until` is a lease's length after their last sign of life. `isBid` marks a claim that may yet turn out to
+// have come second, and `isShared` one that is meant to join the slot's holder. `isAway` marks somebody who
+// has closed the page, or has another before them.
 //
 // Anybody may have changed or cleared the session, so it only ever decides the balance: whatever it holds,
 // everybody gets a slot and keeps their answers.
