@@ -5,7 +5,7 @@ import { claimSlot } from "./claim.js";
 import { RENEWALS } from "./slots.js";
 
 /** Nobody is there later to write a finisher's entry again, so it is written this often. */
-const LAST_WRITES = 5;
+const LAST_WRITES = 8;
 
 export class Lease {
   /** What a renewal would write; null while no slot is held. */
@@ -17,9 +17,8 @@ export class Lease {
   constructor(roll, isWatched) {
     Object.assign(this, { roll, isWatched });
     roll.whenCalled(() => this.#answer());
-    // The bidder may not know of this lease, if the server has lost its entry.
     roll.listen(
-      ({ slot, isBid, isShared }) => isBid && !isShared && slot === this.#entry?.slot && this.#answer(),
+      ({ slot, isBid, isShared }) => isBid && !isShared && slot === this.#entry?.slot && this.#object(),
     );
   }
 
@@ -63,11 +62,21 @@ export class Lease {
     }
   }
 
+  /**
+   * A bidder does not know of this lease if the server has lost its entry. They wait for only one pause, so
+   * an ordinary second try would come too late.
+   */
+  async #object() {
+    this.#answer();
+    await sleep(this.roll.pauseMs / 2);
+    this.#answer();
+  }
+
   /** Whoever has the page before them is still there, even if they are only reading. */
   #answer() {
     const [entry, now] = [this.#entry, this.roll.now()];
     // Calls that cross each other need only one answer.
-    if (!entry || entry.until < now || now - this.#answeredAt < this.roll.pauseMs / 2) return;
+    if (!entry || entry.until < now || now - this.#answeredAt < this.roll.pauseMs / 3) return;
     this.#answeredAt = now;
     this.#hold(this.isWatched() ? this.roll.fresh(entry.slot, entry.state) : { ...entry, isAway: true });
   }

@@ -153,10 +153,20 @@ def test_a_replacement_who_is_overtaken_takes_the_slot_of_somebody_who_has_left_
     assert {quick["slot"], int(Path(script.value.url).stem)} == {2, 3}
 
 
-def test_a_holder_whose_entry_the_server_has_lost_objects_to_a_bid(site, visit):
-    visit(site.link(1)).answer("consent:y", "full_screen:Space", "instructions:")
+LOSE_WRITES = """(left) => {
+  const { set } = jatos.batchSession;
+  jatos.httpRetryWait = 2100;
+  jatos.batchSession.set = (...given) => (left-- > 0 ? new Promise(() => {}) : set(...given));
+}"""
+
+
+@pytest.mark.parametrize("lost_objections", [0, 1])
+def test_a_holder_whose_entry_the_server_has_lost_objects_to_a_bid(site, visit, lost_objections):
+    holder = visit(site.link(1))
+    holder.answer("consent:y", "full_screen:Space", "instructions:")
     site.jatos.set_batch({})
-    assert site.visit(2, jatos={"httpRetryWait": 1000})["slot"] == 2
+    holder.page.evaluate(LOSE_WRITES, lost_objections)
+    assert site.visit(2, jatos={"httpRetryWait": 2000}, answers=1, leaving="crash")["slot"] == 2
 
 
 def test_a_shorter_lease_in_a_new_archive_leaves_the_held_slots_alone(put_online, edit):
