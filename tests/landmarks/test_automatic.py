@@ -208,7 +208,7 @@ def test_tight_crops_and_ovals_are_marked_and_later_commands_take_them(examples,
     for index, face in enumerate(faces[20:26]):
         inner = face.points[[*range(109), 129]]
         corner = inner.min(axis=0).astype(int) - (8, 60 if index % 2 else 8)
-        photo = PIL.Image.open(face.photo).crop((*corner, *inner.max(axis=0) + 8))
+        photo = PIL.Image.open(face.photo).crop((*corner.tolist(), *(inner.max(axis=0) + 8).tolist()))
         if index % 2:
             PIL.ImageDraw.Draw(mask := PIL.Image.new("L", photo.size)).ellipse((0, 0, *photo.size), 255)
             photo = PIL.Image.composite(photo.convert("L"), PIL.Image.new("L", photo.size, 128), mask)
