@@ -127,14 +127,13 @@ def _offered_slots(people: Participants) -> list[int]:
 
 def _settled(people: Participants) -> Settled:
     """What the logs say outlasts a cleared batch session, and frees the slots of those who do not count."""
-    no_slot = {"slot": 0, "state": "uncounted"}
-    entries = dict.fromkeys(people.withdrawn_online, no_slot)
+    entries: Settled = {code: {"state": "withdrawn"} for code in people.withdrawn_online}
     for log in (log for log in people.logs if is_online(log.participant)):
         if log.finished:
             state = "uncounted" if people.is_excluded(log) else "done"
             entries[log.participant] = {"slot": log.slot, "state": state}
         elif people.is_excluded(log):
-            entries[log.participant] = no_slot
+            entries[log.participant] = {"slot": log.slot, "state": "repeating"}
     return dict(sorted((short_hash("ticket", code), entry) for code, entry in entries.items()))
 
 

@@ -1,5 +1,6 @@
 """The checks before a session starts: who it is, in which slot, and with which earlier answers."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,6 +19,7 @@ from carilab_protocols import plan
 from carilab_protocols.errors import CarilabError, refuse
 from carilab_protocols.files.ids import check_id, look_alike, named_in, plain_id
 from carilab_protocols.files.notes import Receipt
+from carilab_protocols.files.online import read_packs
 from carilab_protocols.files.participants import Participants, read_participants
 from carilab_protocols.files.problems import losses, misplaced
 from carilab_protocols.files.summary import Summary
@@ -28,6 +30,8 @@ from carilab_protocols.record import Record, Source
 from carilab_protocols.timeline import Screen, Timeline
 
 MAX_SLOT = 100_000
+
+logger = logging.getLogger("carilab.session")
 
 
 @dataclass
@@ -103,6 +107,8 @@ def start_session(
         if source == "participant":
             _check_versions(people, materials, log)
         slot = log.slot if log else _claim_slot(held, people, slot)
+        if source == "participant" and not log:
+            _warn_if_offered_online(folder, slot)
         records = log.read().records((*faces.targets, *faces.practice)) if log else []
         timeline = plan.timeline(materials.study, slot)
         if log:
@@ -190,6 +196,16 @@ def _claim_slot(held: ExitStack, people: Participants, slot: int | None) -> int:
     if not claim(held, folder, source, f"slot {slot}"):
         raise CarilabError(f"Slot {slot} is taken by a session that is running now. Leave out --slot.")
     return slot
+
+
+def _warn_if_offered_online(folder: StudyFolder, slot: int) -> None:
+    """Nothing here shows whether the study still runs there, or the lab is filling what it left open."""
+    if any(slot in pack.slots for pack in read_packs(folder)):
+        logger.warning(
+            "Warning: slot %d has been packed for JATOS too. If the study still runs there, pack it again "
+            "after this session and import the archive, or the slot will be sat twice.",
+            slot,
+        )
 
 
 class _Nobody:

@@ -36,11 +36,17 @@ class OnlineTexts(Section):
         "Your answers are being sent. Please keep this page open. If this takes more than a minute, check "
         "your connection, and open the study's link again in this browser."
     )
+    keep_open: Text = (
+        "Your answers are being sent. Please keep this page open, or they will be lost. If this takes more "
+        "than a minute, check your connection."
+    )
+    """In the place of `saving`, where the browser keeps nothing."""
     finished: Text = (
         "Thank you. Your answers are stored. If you ever want them deleted, send the researcher this "
         "reference:\n{participant}"
     )
     declined: Text = "You have chosen not to take part."
+    withdrawn: Text = "You have withdrawn from this study, and cannot take part again."
     code: Text = "Your code for Prolific: {code}"
     no_code: Text = "Please return your submission on Prolific."
     to_prolific: Text = "Back to Prolific"

@@ -1,5 +1,6 @@
 // A session in a browser, from the check of the screen to the debriefing. The host has four calls:
-//   identity()       -> {earlier, same_person?}: this person's answers so far, and a screen that must get a Yes
+//   identity()       -> {earlier, same_person?, hasConsented?}: this person's answers so far, a screen that
+//                    must get a Yes, and whether somebody without answers here has consented elsewhere
 //   claim()          -> the script of their slot
 //   append(event)    the next screen waits for it
 //   finish(outcome)  "finished", "declined", "stopped", "unfit" or "other_person"; the host has the last word
@@ -27,13 +28,13 @@ async function sit(study, host) {
   const setting = new Setting(study, presenter);
   const says = async (screen) => !screen || (await presenter.show(screen)).option === 0;
 
-  const { earlier, same_person } = await host.identity();
+  const { earlier, same_person, hasConsented } = await host.identity();
   if (!(await says(same_person))) return "other_person";
   let script = earlier.length ? await host.claim() : null;
   // Whoever has answered everything needs no pictures, on whatever device they come back.
   if (!script || !interpret(script, earlier).next().done) {
     checkDevice(study);
-    if (!script && !(await says(study.consent))) {
+    if (!script && !hasConsented && !(await says(study.consent))) {
       await says(study.declined).catch(() => {});
       return "declined";
     }

@@ -38,6 +38,7 @@ export async function claimSlot(roll) {
   const rollCall = new RollCall();
   const stopListening = roll.listen((entry) => rollCall.hear(entry));
   const mayBeTaken = (load) => load && (!load.isDoubted || rollCall.isGone(load));
+  // `loads` is null once the server is silent. `ahead` counts those who lost the last bid before this person.
   let [loads, won, ahead] = [roll.loads(), null, 0];
   for (let bids = 0; loads && !won && bids < MOST_BIDS;) {
     const ranked = rankSlots(loads, rollCall.isPresent);

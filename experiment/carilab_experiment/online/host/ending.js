@@ -33,8 +33,14 @@ export class Ending {
 
   async #endRun(successful, message) {
     await this.#briefly(this.jatos.endStudyAjax(successful, message));
-    // JATOS refuses the page of a run that has ended, so a reload must go to the study's link. This comes
-    // last, since jatos.js finds the server by the page's address.
+    this.leaveRun();
+  }
+
+  /**
+   * JATOS refuses the page of a run that has ended, so a reload is led to the study's link. Nothing can be
+   * sent after this, since jatos.js finds the server by the page's address.
+   */
+  leaveRun() {
     const { urlBasePath, studyCode, urlQueryParameters } = this.jatos;
     if (this.person.prolificId && studyCode) {
       this.page.setAddress(`${urlBasePath}publix/${studyCode}?${new URLSearchParams(urlQueryParameters)}`);

@@ -42,6 +42,10 @@ export class JatosHost {
     if (this.person.isPreview) await page.choose(PREVIEW, "Go on with the test run");
     this.memory = new Memory(this.person.code, jatos, page.storage);
     this.roll = new Roll(this.person, online, jatos, () => Date.now() + page.clockErrorMs);
+    if (this.roll.hasWithdrawn) {
+      this.memory.change({ entries: [], sendFrom: 0 });
+      return this.#halt(text.withdrawn);
+    }
     this.lease = new Lease(this.roll, page.isWatched);
     this.ending = new Ending(this.person, online, page);
     await this.#endIfFinished();
@@ -50,7 +54,8 @@ export class JatosHost {
     page.onLeaving(() => this.lease.giveUp());
     this.outbox = new Outbox(this.person, this.memory, jatos, page.reload);
     this.outbox.flush();
-    return { earlier: this.memory.answers.map((entry) => entry.event) };
+    const { answers, state } = this.memory;
+    return { earlier: answers.map((entry) => entry.event), hasConsented: state.isRepeat };
   }
 
   async #endIfFinished() {
@@ -64,8 +69,7 @@ export class JatosHost {
   /** No call reads answers back from the server, so here they could only start from the beginning. */
   async #askIfBegunElsewhere() {
     const { answers, state } = this.memory;
-    const { own } = this.roll;
-    if (answers.length || state.isRepeat || !own || own.state === "claimed") return;
+    if (answers.length || state.isRepeat || !this.lease.hasBegun) return;
     await this.page.choose(this.text.elsewhere, this.text.start_again);
     // They may have done as they were asked, and left this page open.
     await this.#endIfFinished();
@@ -162,11 +166,15 @@ export class JatosHost {
     const { text } = this;
     if (this.#isReplaced) return;
     if (outcome !== "finished") this.lease.giveUp();
-    if (this.hasUnsent) this.#notice(text.saving);
+    if (this.hasUnsent) this.#notice(this.memory.isLocal ? text.saving : text.keep_open);
     await this.outbox.flush();
     if (outcome === "finished") {
       this.memory.change({ isDone: true, entries: [], sendFrom: 0 });
       await this.ending.finished(this.#settle());
+    } else if (outcome === "declined" && this.lease.hasBegun) {
+      // They consented on another device while this page stood open, so answers of theirs are stored.
+      await this.#endIfFinished();
+      await this.ending.stopped();
     } else {
       await this.ending[outcome](reason);
     }
@@ -177,7 +185,11 @@ export class JatosHost {
     if (this.memory.state.isDone || this.#isReplaced) return;
     this.lease.forget();
     this.#isReplaced = true;
-    this.page.choose(this.text.other_tab, this.text.go_on).then(this.page.reload);
+    this.page.choose(this.text.other_tab, this.text.go_on).then(() => {
+      // The other tab may have ended this very run. Without localStorage, only the run knows their answers.
+      if (this.memory.isLocal) this.ending.leaveRun();
+      this.page.reload();
+    });
   }
 
   #notice(text) {

@@ -22,6 +22,11 @@ export class Lease {
     );
   }
 
+  get hasBegun() {
+    const { own } = this.roll;
+    return Boolean(own) && own.state !== "claimed";
+  }
+
   get hasFinished() {
     return ["done", "uncounted"].includes(this.roll.own?.state);
   }

@@ -19,6 +19,7 @@ export class Memory {
     try {
       return JSON.parse(this.storage().getItem(this.name));
     } catch {
+      this.isLocal = false;
       return null;
     }
   }

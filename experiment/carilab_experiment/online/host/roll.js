@@ -21,7 +21,12 @@ export class Roll {
     this.batch.listen((name) => (this.#hasNewCall ||= name === this.callName));
   }
 
-  /** This person's entry, if they have been here before. */
+  /** Only the archive can say so, since anybody can write to the batch session. */
+  get hasWithdrawn() {
+    return this.online.settled[this.person.ticket]?.state === "withdrawn";
+  }
+
+  /** This person's entry, if any. `scripts` has the `slots` on offer, and those of earlier archives. */
   get own() {
     const entry = this.online.settled[this.person.ticket] ?? this.batch.read(this.name);
     return this.online.scripts.includes(entry?.slot) && !entry.isBid ? entry : null;

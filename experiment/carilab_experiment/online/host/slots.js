@@ -1,5 +1,9 @@
 // Which slot a newcomer should take, going by the entries in the batch session.
 //
+// A newcomer bids for the best slot, after a roll call if somebody may still hold it (claim.js). If no bid
+// came earlier and no holder objects, it is theirs. They renew its lease as they answer, and settle it at the
+// end (lease.js).
+//
 // There is an entry for each ticket: {slot, state, until}. The state is "claimed", "begun" after the first
 // answer, and "done"; for somebody who has begun again, and will not count, "repeating" and "uncounted".
 // `until` is a lease's length after their last sign of life. `isBid` marks a claim that may yet turn out to

@@ -62,6 +62,27 @@ def test_a_browser_that_keeps_nothing_resumes_after_a_reload(site, times_in, tim
     assert (times_in(imported.added[0]), imported.repeats) == (times_given(first, second), [])
 
 
+@pytest.mark.parametrize(("browser", "may_leave"), [("own", True), (None, False)])
+def test_only_a_browser_that_keeps_the_answers_is_told_to_open_the_link_again(site, browser, may_leave):
+    site.jatos.faults.max_bytes = 0
+    last_words = site.visit(browser=browser, patienceMs=1500)["notices"][-1]
+    assert "keep this page open" in last_words
+    assert ("link again" in last_words) == may_leave
+
+
+@pytest.mark.parametrize(("answers", "browser"), [(2, "own"), (99, "own"), (99, "phone")])
+def test_after_a_new_archive_a_withdrawn_person_is_asked_nothing_and_sends_nothing(site, answers, browser):
+    code = site.visit(answers=answers)["code"]
+    site.imported()
+    carilab.withdraw(site.folder.root, code)
+    site.pack()
+    stored = site.jatos.stored_answers()
+    again = site.visit(browser=browser)
+    assert (again["given"], again["link"], site.jatos.stored_answers()) == ([], None, stored)
+    assert "You have withdrawn" in again["notices"][-1]
+    assert "answer" not in "".join(again["stored"].values())
+
+
 def test_a_second_go_on_another_device_is_kept_and_paid_but_not_analysed(site, times_in, times_given):
     first, second = site.visit(answers=2), site.visit(browser="phone", seed=2)
     assert "another browser" in second["notices"][0]

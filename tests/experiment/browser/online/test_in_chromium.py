@@ -80,12 +80,27 @@ def test_without_storage_or_websocket_escape_stops_and_the_link_resumes(site, vi
     assert ([row["resumed"] for row in rows_of(imported.added[0])], imported.repeats) == (["", "", "yes"], [])
 
 
-def test_another_device_is_sent_back_or_starts_again(site, visit):
+def test_whoever_declines_gets_that_code(site, visit):
+    sitter = visit(site.link())
+    sitter.answer("consent:n", "declined:Space")
+    assert notice_with(sitter, "NOPE456").locator("a").get_attribute("href").endswith("cc=NOPE456")
+
+
+def test_another_device_is_sent_back_or_starts_again_on_the_consent_that_was_given(site, visit):
     site.visit(answers=2)
     sitter = visit(site.link())
     notice_with(sitter, "another browser").locator("a").click()
-    sitter.answer("consent:n", "declined:Space")
-    assert notice_with(sitter, "NOPE456").locator("a").get_attribute("href").endswith("cc=NOPE456")
+    assert sitter.next_screen()["kind"] == "full_screen"
+
+
+@pytest.mark.parametrize(("answers", "words"), [(2, "answers that you gave are stored"), (99, "DONE123")])
+def test_a_no_on_a_page_left_open_does_not_hide_the_answers_given_elsewhere(site, visit, answers, words):
+    sitter = visit(site.link())
+    sitter.answer("consent:")
+    code = site.visit(answers=answers)["code"]
+    sitter.page.keyboard.press("n")
+    sitter.answer("declined:Space")
+    assert code in notice_with(sitter, words).inner_text()
 
 
 def test_whoever_closes_the_page_at_the_debriefing_keeps_their_slot_once_all_is_stored(site, visit):
@@ -157,6 +172,17 @@ def test_the_first_tab_can_take_the_session_back(site, visit):
         offer.locator("a").click()
     answer(sitter, 1)
     eventually(lambda: {line["event"]["index"] for line in site.jatos.stored_answers()} == {0, 1, 2})
+
+
+def test_the_first_tab_gives_the_code_once_its_duplicate_has_finished(site, visit):
+    sitter = visit(site.link())
+    answer(sitter, 2)
+    second = type(sitter)(sitter.page.context.new_page())
+    second.page.goto(sitter.page.url)
+    second.sit()
+    notice_with(second, "DONE123")
+    notice_with(sitter, "another tab").locator("a").click()
+    notice_with(sitter, "DONE123")
 
 
 def test_nothing_is_asked_until_jatos_js_has_shown_that_it_can_send(site, visit):

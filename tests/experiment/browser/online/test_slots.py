@@ -237,8 +237,17 @@ def test_packing_again_restores_a_cleared_session_and_frees_the_slots_of_those_w
     assert slots(site.together(range(4, 7))) == [2, 3, 5]
 
 
-def test_the_slots_that_were_sat_in_the_lab_are_not_offered(site, sit_down):
+def test_somebody_excluded_halfway_gives_up_their_slot_and_takes_no_other(site, edit):
+    code = site.visit(1, answers=2)["code"]
+    site.imported()
+    edit(site.folder.settings, "# participants = { p07 =", f"participants = {{ {code} =")
+    site.pack()
+    assert [site.visit(number, browser="phone")["slot"] for number in (2, 1, 3)] == [1, 1, 2]
+
+
+def test_the_slots_that_were_sat_in_the_lab_are_not_offered_by_the_next_archive(site, sit_down, caplog):
     sit_down(site.folder, "p1")
+    assert "slot 1 has been packed for JATOS too" in caplog.text
     site.pack()
     assert site.visit()["slot"] == 2
 

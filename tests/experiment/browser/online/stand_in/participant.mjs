@@ -56,7 +56,7 @@ export async function visit({ address, stored, answers = Infinity, leaving = "cl
     notice(text, link) {
       if (text) result.notices.push(text);
       result.link = link?.href ?? null;
-      if (text && ![online.text.waiting, online.text.saving, online.text.offline].includes(text)) end();
+      if (text && !["waiting", "saving", "keep_open", "offline"].some((key) => online.text[key] === text)) end();
     },
     async choose(text, label) {
       result.notices.push(text);
