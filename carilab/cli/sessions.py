@@ -190,7 +190,7 @@ def _on_the_server(code: str, online: "Listed") -> Iterator[str]:
     if online.prolific_id:
         unpaid = " They finished: pay them, if you have not." if online.finished else ""
         yield f"Their Prolific ID, which the study no longer lists, is {online.prolific_id}.{unpaid}"
-        yield "Delete the results whose URL query parameters have that ID too, even if they have no data."
+        yield "A visit without answers keeps that ID too. Import a new results archive first, to list those."
     if online.finished:
         yield "To give their slot to somebody else, pack the study again and import the archive into JATOS."
 

@@ -200,6 +200,14 @@ def test_a_withdrawn_person_leaves_no_trace_and_stays_out_of_later_imports(site)
     assert site.status().problems == ()
 
 
+def test_a_results_archive_lists_a_withdrawn_persons_visits_without_answers(site):
+    site.visit(outcome="declined")
+    code = site.visit()["code"]
+    site.imported("results.txt")
+    assert carilab.withdraw(site.folder.root, code).online.results == {2}
+    assert site.imported().withdrawn == {code: [1, 2]}
+
+
 @pytest.mark.parametrize("name", ["results.zip", "results.txt"])
 def test_withdrawal_is_not_done_while_an_export_in_the_study_has_their_answers(site, name):
     site.together([1, 2])
