@@ -60,7 +60,7 @@ export class JatosHost {
 
   async #endIfFinished() {
     const { answers, state } = this.memory;
-    if (state.isDone || (!answers.length && this.lease.hasFinished)) {
+    if (state.isDone || (!answers.length && this.roll.hasFinished)) {
       await this.ending.finished(state.isDone && this.#settle());
       await forever();
     }
@@ -69,7 +69,7 @@ export class JatosHost {
   /** No call reads answers back from the server, so here they could only start from the beginning. */
   async #askIfBegunElsewhere() {
     const { answers, state } = this.memory;
-    if (answers.length || state.isRepeat || !this.lease.hasBegun) return;
+    if (answers.length || state.isRepeat || !this.roll.hasBegun) return;
     await this.page.choose(this.text.elsewhere, this.text.start_again);
     // They may have done as they were asked, and left this page open.
     await this.#endIfFinished();
@@ -171,7 +171,7 @@ export class JatosHost {
     if (outcome === "finished") {
       this.memory.change({ isDone: true, entries: [], sendFrom: 0 });
       await this.ending.finished(this.#settle());
-    } else if (outcome === "declined" && this.lease.hasBegun) {
+    } else if (outcome === "declined" && this.roll.hasBegun) {
       // They consented on another device while this page stood open, so answers of theirs are stored.
       await this.#endIfFinished();
       await this.ending.stopped();

@@ -22,15 +22,6 @@ export class Lease {
     );
   }
 
-  get hasBegun() {
-    const { own } = this.roll;
-    return Boolean(own) && own.state !== "claimed";
-  }
-
-  get hasFinished() {
-    return ["done", "uncounted"].includes(this.roll.own?.state);
-  }
-
   async claim() {
     const { roll } = this;
     const { slots } = roll.online;
@@ -80,7 +71,7 @@ export class Lease {
   /** Whoever has the page before them is still there, even if they are only reading. */
   #answer() {
     const [entry, now] = [this.#entry, this.roll.now()];
-    // Calls that cross each other need only one answer.
+    // Calls that cross each other need only one answer. The two of an objection are further apart.
     if (!entry || entry.until < now || now - this.#answeredAt < this.roll.pauseMs / 3) return;
     this.#answeredAt = now;
     this.#hold(this.isWatched() ? this.roll.fresh(entry.slot, entry.state) : { ...entry, isAway: true });
@@ -88,6 +79,6 @@ export class Lease {
 
   #hold(entry) {
     this.#sent = entry;
-    this.roll.write(entry, () => this.#sent === entry && !this.hasFinished);
+    this.roll.write(entry, () => this.#sent === entry && !this.roll.hasFinished);
   }
 }

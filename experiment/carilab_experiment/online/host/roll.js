@@ -32,10 +32,19 @@ export class Roll {
     return this.online.scripts.includes(entry?.slot) && !entry.isBid ? entry : null;
   }
 
+  get hasBegun() {
+    const { own } = this;
+    return Boolean(own) && own.state !== "claimed";
+  }
+
+  get hasFinished() {
+    return ["done", "uncounted"].includes(this.own?.state);
+  }
+
   /** The slot in which they have answered, or whose lease they still have. */
   get ownSlot() {
     const { own } = this;
-    return own && (own.state !== "claimed" || own.until > this.now()) ? own.slot : null;
+    return this.hasBegun || own?.until > this.now() ? own.slot : null;
   }
 
   /** Of everybody else. What the researcher had imported by the time of packing overrules the batch session. */

@@ -6,6 +6,7 @@
 //
 // There is an entry for each ticket: {slot, state, until}. The state is "claimed", "begun" after the first
 // answer, and "done"; for somebody who has begun again, and will not count, "repeating" and "uncounted".
+// The archive gives those two states to somebody excluded too, and "withdrawn", without a slot.
 // `until` is a lease's length after their last sign of life. `isBid` marks a claim that may yet turn out to
 // have come second, and `isShared` one that is meant to join the slot's holder. `isAway` marks somebody who
 // has closed the page, or has another before them.
